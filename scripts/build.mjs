@@ -1,0 +1,41 @@
+// Builds what is out of date. `node scripts/build.mjs server` leaves the pages out.
+import { execFileSync } from "node:child_process";
+import { chmodSync, rmSync } from "node:fs";
+import path from "node:path";
+import { build } from "esbuild";
+import { root, unlessCurrent } from "./stamp.mjs";
+
+const toolInputs = ["package.json", "package-lock.json", "tsconfig.json", "scripts/build.mjs"];
+
+async function buildServer() {
+  rmSync(path.join(root, "dist"), { recursive: true, force: true });
+  await build({
+    absWorkingDir: root,
+    entryPoints: { cli: "server/cli/main.ts", worker: "server/runtime/worker.ts", index: "server/runtime/index.ts" },
+    outdir: "dist",
+    bundle: true,
+    splitting: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+    target: "node20.20",
+    loader: { ".sql": "text" },
+    logLevel: "warning",
+  });
+  chmodSync(path.join(root, "dist/cli.js"), 0o755);
+}
+
+function buildPages() {
+  execFileSync(process.execPath, [path.join(root, "node_modules/next/dist/bin/next"), "build"], {
+    cwd: root,
+    // npm reads the standard output of `npm pack`, which runs this.
+    stdio: ["ignore", process.stderr, process.stderr],
+    env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1" },
+  });
+}
+
+await unlessCurrent("dist/.stamp", ["server", "lib", ...toolInputs], buildServer);
+if (process.argv[2] !== "server") {
+  const pageInputs = ["app", "components", "lib", "public", "next.config.mjs", "postcss.config.mjs"];
+  await unlessCurrent(".next/.stamp", [...pageInputs, ...toolInputs], buildPages);
+}

@@ -1,0 +1,44 @@
+// Finds, or installs, the programs that the tests need.
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import path from "node:path";
+
+export function findOnPath(...names) {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  return names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find((file) => existsSync(file));
+}
+
+/** Undefined leaves the choice to Playwright, which then uses its own download. */
+export function findChromium() {
+  return process.env.CHROMIUM_PATH ?? findOnPath("chromium", "chromium-browser", "google-chrome");
+}
+
+function hasChineseFont() {
+  if (process.platform !== "linux") return true;
+  return Boolean(findOnPath("fc-list")) && execFileSync("fc-list", [":lang=zh"]).length > 0;
+}
+
+function aptGet(...args) {
+  const command = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300", "-qq", ...args];
+  if (process.getuid() !== 0) command.unshift("sudo");
+  execFileSync(command[0], command.slice(1), { stdio: "inherit" });
+}
+
+export function installTestTools() {
+  const missing = [
+    !findChromium() && "chromium",
+    !hasChineseFont() && "fonts-noto-cjk",
+    !findOnPath("etcd") && "etcd-server",
+    !findOnPath("openssl") && "openssl",
+  ].filter(Boolean);
+  if (missing.length === 0) return;
+  if (findOnPath("apt-get")) {
+    console.log(`Installing ${missing.join(", ")} for the tests`);
+    aptGet("update");
+    aptGet("install", "-y", "--no-install-recommends", ...missing);
+    return;
+  }
+  if (!findChromium()) execFileSync("npx", ["playwright", "install", "chromium"], { stdio: "inherit" });
+  const rest = missing.filter((name) => name !== "chromium");
+  if (rest.length > 0) throw new Error(`The tests need ${rest.join(", ")}. Install them with your package manager.`);
+}

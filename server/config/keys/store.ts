@@ -1,0 +1,75 @@
+import { choice, flag, GIB, integer, KIB, milliseconds, text } from "../define";
+
+function acceptHours(value: string): string | undefined {
+  const hours = value.split(/[;,\s]+/).filter(Boolean);
+  const isValid = hours.length > 0 && hours.every((hour) => /^\d{1,2}$/.test(hour) && Number(hour) < 24);
+  return isValid ? hours.map((hour) => hour.padStart(2, "0")).join(";") : undefined;
+}
+
+const percent = { unit: "%", min: 1, max: 99, live: true };
+const pages = { unit: "4 KiB pages", live: true };
+
+export const storeKeys = {
+  storePathRootDir: text("", { help: "The store's folder. Empty means store/ in the data folder." }),
+  storePathCommitLog: text("", { help: "The commit log's folder. Empty means commitlog/ in the store." }),
+  mappedFileSizeCommitLog: integer(GIB, {
+    unit: "bytes",
+    min: 4 * KIB,
+    aliases: ["mapedFileSizeCommitLog", "commitLogSize"],
+    help: "Size of a commit log segment, in a new store.",
+  }),
+  mappedFileSizeConsumeQueue: integer(6_000_000, {
+    unit: "bytes",
+    min: 20,
+    aliases: ["mapedFileSizeConsumeQueue"],
+    help: "Size of a consume queue file, in a new store. It is rounded up to whole 20-byte entries.",
+  }),
+  messageIndexEnable: flag(true, { help: "Index messages by key." }),
+  maxHashSlotNum: integer(5_000_000, { min: 1, max: 50_000_000, help: "Hash slots in an index file, in a new store." }),
+  maxIndexNum: integer(20_000_000, { min: 2, max: 90_000_000, help: "Entries in an index file, in a new store." }),
+  enabledAppendPropCRC: flag(true, { help: "End each record with a checksum of the whole record." }),
+
+  flushDiskType: choice(["ASYNC_FLUSH", "SYNC_FLUSH"], "ASYNC_FLUSH", {
+    help: "SYNC_FLUSH answers a send only once it is synced to disk.",
+  }),
+  syncFlushTimeout: milliseconds(5000, { live: true, help: "How long a send waits for its sync." }),
+  flushIntervalCommitLog: milliseconds(500, { help: "How often async flush considers syncing the log." }),
+  flushCommitLogLeastPages: integer(4, { ...pages, help: "Unsynced data that makes async flush sync." }),
+  flushCommitLogThoroughInterval: milliseconds(10_000, {
+    live: true,
+    help: "Async flush syncs after this long, however little was written.",
+  }),
+  flushIntervalConsumeQueue: milliseconds(1000, { help: "How often queues and indexes are written out." }),
+  transientStorePoolEnable: flag(false, {
+    help: "Write to a buffer that is committed to the file later. Only a master with async flush uses it.",
+  }),
+  commitIntervalCommitLog: milliseconds(200, { help: "How often the write buffer is considered for a commit." }),
+  commitCommitLogLeastPages: integer(4, { ...pages, help: "Buffered data that causes a commit." }),
+  commitCommitLogThoroughInterval: milliseconds(200, {
+    live: true,
+    help: "The write buffer is committed after this long, however little it holds.",
+  }),
+
+  fileReservedTime: integer(72, {
+    unit: "hours",
+    live: true,
+    help: "How long a segment is kept after its last message.",
+  }),
+  deleteWhen: text("04", {
+    live: true,
+    expected: "hours from 00 to 23, joined by semicolons",
+    accept: acceptHours,
+    help: "Hours of the day, in the broker's time zone, at which expired segments are deleted.",
+  }),
+  cleanResourceInterval: milliseconds(10_000, { help: "How often retention and disk usage are checked." }),
+  diskMaxUsedSpaceRatio: integer(75, { ...percent, help: "Above this usage, expired segments go at once." }),
+  diskSpaceCleanForciblyRatio: integer(85, { ...percent, help: "Above this usage, the oldest segments go unexpired." }),
+  diskSpaceWarningLevelRatio: integer(90, { ...percent, help: "Above this usage, sends are refused." }),
+  cleanFileForciblyEnable: flag(true, { live: true, help: "Allow unexpired segments to be deleted for room." }),
+  storeCapacityBytes: integer(0, {
+    unit: "bytes",
+    max: Number.MAX_SAFE_INTEGER,
+    live: true,
+    help: "Measure usage as the store's bytes against this size. 0 measures the file system.",
+  }),
+};

@@ -1,0 +1,39 @@
+import type { settingAreas, settingTable } from "./table";
+
+export type SettingKey = keyof typeof settingTable;
+
+/** One object holds the running values and changes in place, so read a key when it is needed. */
+export type Settings = { readonly [Key in SettingKey]: (typeof settingTable)[Key]["default"] };
+
+/** `runtime` is a change made through the console or `updateBrokerConfig`. */
+export type SettingSource = "default" | "file" | "environment" | "flag" | "runtime";
+
+export interface SettingDescription {
+  key: SettingKey;
+  area: keyof typeof settingAreas;
+  type: "boolean" | "integer" | "choice" | "text";
+  /** Null for a secret. */
+  value: string | null;
+  default: string;
+  source: SettingSource;
+  unit: string | null;
+  choices: readonly string[] | null;
+  expected: string;
+  help: string;
+  live: boolean;
+}
+
+export interface SettingChange {
+  key: SettingKey;
+  before: string;
+  after: string;
+}
+
+export interface SettingsControl {
+  readonly values: Settings;
+  describe(): SettingDescription[];
+  /** Applies and saves all of the changes or, with a GantryError ("bad-setting") that says why, none. */
+  update(changes: Iterable<readonly [key: string, value: string]>): Promise<SettingChange[]>;
+  /** Returns the function that ends the subscription. */
+  onChange(listener: (changes: SettingChange[]) => void): () => void;
+}
