@@ -1,0 +1,117 @@
+import { createRequire } from "node:module";
+import { getSystemErrorName } from "node:util";
+import type Koffi from "koffi";
+import { diskError } from "./disk-error";
+
+/** The Linux calls that Node lacks. Each throws an error with Node's `code`; `path` is only for its message. */
+export interface Libc {
+  readonly pageBytes: number;
+  map(fd: number, lengthBytes: number, writable: boolean, path: string): { address: bigint; memory: ArrayBuffer };
+  unmapSync(address: bigint, lengthBytes: number): void;
+  unmap(address: bigint, lengthBytes: number): Promise<void>;
+  syncMemory(address: bigint, lengthBytes: number, path: string): Promise<void>;
+  /** Sets bit 0 of one byte of `pages` for each resident page. */
+  residency(address: bigint, lengthBytes: number, pages: Uint8Array): boolean;
+  allocateSync(fd: number, position: number, lengthBytes: number, path: string): void;
+  allocate(fd: number, position: number, lengthBytes: number, path: string): Promise<void>;
+  /** False when another holder has byte 0. */
+  lockFirstByte(fd: number, path: string): boolean;
+}
+
+const PROT_READ = 1;
+const PROT_WRITE = 2;
+const MAP_SHARED = 1;
+const MS_SYNC = 4;
+const MADV_DONTNEED = 4;
+const F_OFD_SETLK = 37;
+const F_WRLCK = 1;
+/** koffi throws beyond 256 calls in flight, and the thread pool runs only a few at once anyway. */
+const MAX_CALLS_IN_FLIGHT = 64;
+
+type NativeFunction = ReturnType<ReturnType<typeof Koffi.load>["func"]>;
+
+let loaded: Libc | null | undefined;
+
+/** Null where the constants above do not hold (anything but 64-bit Linux) or koffi has no binary. */
+export function loadLibc(): Libc | null {
+  if (loaded !== undefined) return loaded;
+  loaded = null;
+  if (process.platform !== "linux" || (process.arch !== "x64" && process.arch !== "arm64")) return null;
+  try {
+    loaded = bind(createRequire(import.meta.url)("koffi") as typeof Koffi);
+  } catch {
+    // The plain disk serves instead, and the start-up log names it.
+  }
+  return loaded;
+}
+
+function bind(koffi: typeof Koffi): Libc {
+  const self = koffi.load(null);
+  const mmap = self.func("intptr_t mmap(uintptr_t, size_t, int, int, int, int64_t)");
+  const munmap = self.func("int munmap(uintptr_t, size_t)");
+  const madvise = self.func("int madvise(uintptr_t, size_t, int)");
+  const msync = self.func("int msync(uintptr_t, size_t, int)");
+  const mincore = self.func("int mincore(uintptr_t, size_t, void *)");
+  const fallocate = self.func("int fallocate(int, int, int64_t, int64_t)");
+  const fcntl = self.func("int fcntl(int, int, ...)");
+  const offThread = limitedCalls(() => koffi.errno());
+  const failure = (errno: number, call: string, path: string) => diskError(getSystemErrorName(-errno), call, path);
+
+  return {
+    pageBytes: self.func("int getpagesize()")() as number,
+    map(fd, lengthBytes, writable, path) {
+      const protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+      const address = BigInt(mmap(0, lengthBytes, protection, MAP_SHARED, fd, 0) as number | bigint);
+      if (address === -1n) throw failure(koffi.errno(), "mmap", path);
+      return { address, memory: koffi.view(address, lengthBytes) };
+    },
+    unmapSync: (address, lengthBytes) => void munmap(address, lengthBytes),
+    async unmap(address, lengthBytes) {
+      // munmap blocks every page fault in the process while it frees pages; madvise frees them without that.
+      await offThread(madvise, address, lengthBytes, MADV_DONTNEED);
+      await offThread(munmap, address, lengthBytes);
+    },
+    async syncMemory(address, lengthBytes, path) {
+      const errno = await offThread(msync, address, lengthBytes, MS_SYNC);
+      if (errno !== 0) throw failure(errno, "msync", path);
+    },
+    residency: (address, lengthBytes, pages) => mincore(address, lengthBytes, pages) === 0,
+    allocateSync(fd, position, lengthBytes, path) {
+      if (fallocate(fd, 0, position, lengthBytes) !== 0) throw failure(koffi.errno(), "fallocate", path);
+    },
+    async allocate(fd, position, lengthBytes, path) {
+      const errno = await offThread(fallocate, fd, 0, position, lengthBytes);
+      if (errno !== 0) throw failure(errno, "fallocate", path);
+    },
+    lockFirstByte(fd, path) {
+      // struct flock: type (2), whence (2), padding (4), start (8), length (8), pid (4), padding (4)
+      const lock = Buffer.alloc(32);
+      lock.writeInt16LE(F_WRLCK, 0);
+      lock.writeBigInt64LE(1n, 16);
+      if (fcntl(fd, F_OFD_SETLK, "void *", lock) === 0) return true;
+      const errno = koffi.errno();
+      if (errno === koffi.os.errno.EAGAIN || errno === koffi.os.errno.EACCES) return false;
+      throw failure(errno, "fcntl", path);
+    },
+  };
+}
+
+/** Runs calls that return 0 or -1 on the thread pool. Each resolves with its errno, or 0. */
+function limitedCalls(errno: () => number) {
+  const waiting: (() => void)[] = [];
+  let inFlight = 0;
+  return (call: NativeFunction, ...args: unknown[]) =>
+    new Promise<number>((resolve, reject) => {
+      const start = () => {
+        inFlight++;
+        call.async(...args, (error: Error | null, result: number) => {
+          if (error) reject(error);
+          else resolve(result === 0 ? 0 : errno());
+          inFlight--;
+          waiting.shift()?.();
+        });
+      };
+      if (inFlight < MAX_CALLS_IN_FLIGHT) start();
+      else waiting.push(start);
+    });
+}

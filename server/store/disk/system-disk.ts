@@ -1,0 +1,73 @@
+import * as fs from "node:fs";
+import type { DirectoryEntry, Disk, FileStat } from "./disk";
+import { hasCode } from "./disk-error";
+import { lockByProcessId, lockFirstByte } from "./file-lock";
+import { type Libc, loadLibc } from "./libc";
+import { SystemFile } from "./system-file";
+
+const STAT_BLOCK_BYTES = 512;
+
+/** The machine's file system: mapped where the system allows it, plain elsewhere. */
+export function systemDisk(): Disk {
+  return createDisk(loadLibc());
+}
+
+/** The machine's file system through `read` and `write` alone. */
+export function plainDisk(): Disk {
+  return createDisk(null);
+}
+
+function createDisk(mappingLibc: Libc | null): Disk {
+  return {
+    kind: mappingLibc ? "mapped" : "plain",
+    open: (path, mode) => new SystemFile(path, mode, mappingLibc),
+    stat,
+    list,
+    makeDirectory: (path) => void fs.mkdirSync(path, { recursive: true }),
+    rename: (from, to) => fs.renameSync(from, to),
+    remove: (path) => fs.promises.rm(path, { recursive: true, force: true }),
+    syncDirectory,
+    space(path) {
+      const { bsize, blocks, bavail } = fs.statfsSync(path);
+      return { totalBytes: blocks * bsize, freeBytes: bavail * bsize };
+    },
+    lock(path) {
+      const libc = loadLibc();
+      return libc ? lockFirstByte(libc, path) : lockByProcessId(path);
+    },
+  };
+}
+
+function stat(path: string): FileStat | null {
+  const found = fs.statSync(path, { throwIfNoEntry: false });
+  if (!found) return null;
+  return { isDirectory: found.isDirectory(), sizeBytes: found.size, allocatedBytes: found.blocks * STAT_BLOCK_BYTES };
+}
+
+function list(directory: string): DirectoryEntry[] {
+  try {
+    return fs
+      .readdirSync(directory, { withFileTypes: true })
+      .map((entry) => ({
+        name: entry.name,
+        isDirectory: entry.isSymbolicLink()
+          ? stat(`${directory}/${entry.name}`)?.isDirectory === true
+          : entry.isDirectory(),
+      }))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return [];
+    throw error;
+  }
+}
+
+async function syncDirectory(path: string): Promise<void> {
+  // Windows cannot sync a directory, and journals names itself.
+  if (process.platform === "win32") return;
+  const handle = await fs.promises.open(path, "r");
+  try {
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
