@@ -1,0 +1,47 @@
+import type { SettingDefinition } from "./define";
+import { settingAreas } from "./table";
+
+const AREA_TITLES: Record<keyof typeof settingAreas, string> = {
+  process: "Addresses and logging",
+  store: "Store",
+  broker: "Broker",
+  delivery: "Delays and transactions",
+  cluster: "Replication and failover",
+  access: "Access control and TLS",
+  grpc: "gRPC",
+  console: "Console",
+};
+
+function describeAreas() {
+  return Object.entries(settingAreas).map(([area, keys]) => ({
+    title: AREA_TITLES[area as keyof typeof settingAreas],
+    rows: Object.entries<SettingDefinition<unknown>>(keys).map(([key, definition]) => ({
+      key,
+      // The one default that differs from machine to machine.
+      shownDefault: key === "brokerName" ? "(host name)" : String(definition.default),
+      unit: definition.unit ? ` ${definition.unit}` : "",
+      live: definition.live ?? false,
+      help: definition.help + (definition.choices ? ` It is ${definition.expected}.` : ""),
+    })),
+  }));
+}
+
+export function settingsHelp(): string {
+  const areas = describeAreas().map(({ title, rows }) => {
+    const lines = rows.map(({ key, shownDefault, unit, help }) => `  ${key}=${shownDefault}${unit}\n      ${help}`);
+    return `${title}:\n${lines.join("\n")}`;
+  });
+  return `Settings, with their defaults. Give them in broker.conf, as GANTRY_* or with --set.\n\n${areas.join("\n\n")}`;
+}
+
+/** The tables of docs/settings.md. */
+export function settingsMarkdown(): string {
+  const areas = describeAreas().map(({ title, rows }) => {
+    const lines = rows.map(({ key, shownDefault, unit, live, help }) => {
+      const cells = [`\`${key}\``, shownDefault && `\`${shownDefault}\`${unit}`, live ? "yes" : "", help];
+      return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+    });
+    return `### ${title}\n\n| Key | Default | Live | Meaning |\n| --- | --- | --- | --- |\n${lines.join("\n")}`;
+  });
+  return areas.join("\n\n");
+}

@@ -1,0 +1,104 @@
+import path from "node:path";
+import { GantryError } from "@/server/base/errors";
+import type { Assignment } from "./assignments";
+import { FIXED_STORE_PATHS, IGNORED_KEYS, UNSUPPORTED_KEYS } from "./foreign-keys";
+import { findKey, nearestKey, normalKey, parseSetting, quoted } from "./parse-setting";
+import type { SettingKey, Settings, SettingSource } from "./settings";
+import { defaultSettings, settingTable } from "./table";
+
+/** Plain data, so that it can be handed to a worker thread. */
+export interface Configuration {
+  /** Absolute. */
+  dataDir: string;
+  /** `storePathRootDir` is filled in, and both store paths are absolute. */
+  settings: Settings;
+  sources: Partial<Record<SettingKey, SettingSource>>;
+  warnings: string[];
+  notes: string[];
+}
+
+const ignoredKeys = new Set(IGNORED_KEYS.map(normalKey));
+
+function lookUp<Value>(table: Record<string, Value>, key: string): Value | undefined {
+  return Object.entries(table).find(([name]) => normalKey(name) === normalKey(key))?.[1];
+}
+
+function refusal({ origin, key, value }: Assignment, reason: string): GantryError {
+  return new GantryError("bad-setting", `${origin}: ${key}=${quoted(value)} is not supported. ${reason}`);
+}
+
+/** Whether a key that Gantry lacks is one of RocketMQ's and harmless. It throws for one that is not harmless. */
+function isHarmless(assignment: Assignment, storeDir: string): boolean {
+  const { key } = assignment;
+  const value = assignment.value.trim();
+  const unsupported = lookUp(UNSUPPORTED_KEYS, key);
+  if (unsupported && value !== "" && value.toLowerCase() !== unsupported.off)
+    throw refusal(assignment, unsupported.reason);
+  if (!normalKey(key).startsWith("storepath")) return unsupported !== undefined || ignoredKeys.has(normalKey(key));
+
+  const fixedName = lookUp(FIXED_STORE_PATHS, key);
+  if (value === "" || (fixedName && path.resolve(value) === path.join(storeDir, fixedName))) return true;
+  throw refusal(
+    assignment,
+    fixedName
+      ? `This folder is always ${path.join(storeDir, fixedName)}, as in RocketMQ 4.9.4. Remove the key.`
+      : "The store is placed by storePathRootDir and storePathCommitLog alone.",
+  );
+}
+
+function checkTogether(settings: Settings, originOf: (key: SettingKey) => string): string[] {
+  if (settings.brokerRole === "SLAVE" && settings.brokerId === 0 && settings.etcdEndpoints === "") {
+    throw new GantryError("bad-setting", `${originOf("brokerRole")}: a SLAVE needs a brokerId above 0.`);
+  }
+  if (settings.storePathCommitLog.includes(",")) {
+    const reason = "storePathCommitLog must be one folder. Move all segments into it.";
+    throw new GantryError("bad-setting", `${originOf("storePathCommitLog")}: ${reason}`);
+  }
+  if (settings.listenPort !== 0 && (settings.listenPort < 3 || settings.listenPort > 65534)) {
+    const reason = "listenPort must be from 3 to 65534, because the ports 2 below and 1 above it are used too.";
+    throw new GantryError("bad-setting", `${originOf("listenPort")}: ${reason}`);
+  }
+  return settings.diskSpaceCleanForciblyRatio > settings.diskSpaceWarningLevelRatio
+    ? ["diskSpaceCleanForciblyRatio is above diskSpaceWarningLevelRatio, so sends are refused before room is made."]
+    : [];
+}
+
+/** A later assignment beats an earlier one. A bad value throws, even one that is overridden. */
+export function resolveConfiguration(dataDir: string, assignments: Assignment[]): Configuration {
+  const settings = defaultSettings();
+  const winners = new Map<SettingKey, Assignment>();
+  const foreign: Assignment[] = [];
+  const warnings: string[] = [];
+  for (const assignment of assignments) {
+    const key = findKey(assignment.key);
+    if (!key) {
+      foreign.push(assignment);
+      continue;
+    }
+    const value = parseSetting(key, assignment.value, `${assignment.origin}: `);
+    const earlier = winners.get(key);
+    if (earlier?.source === "file" && assignment.source === "file" && value !== settings[key]) {
+      const shown = settingTable[key].secret ? "" : ` ${quoted(String(value))}`;
+      warnings.push(`${assignment.origin}: ${key} is also set at ${earlier.origin}. The later value${shown} is used.`);
+    }
+    Object.assign(settings, { [key]: value });
+    winners.set(key, assignment);
+  }
+  warnings.push(...checkTogether(settings, (key) => winners.get(key)?.origin ?? key));
+
+  const storePathRootDir = path.resolve(settings.storePathRootDir || path.join(dataDir, "store"));
+  const ignored = new Set<string>();
+  for (const assignment of foreign) {
+    const { origin, key } = assignment;
+    if (isHarmless(assignment, storePathRootDir)) ignored.add(key);
+    else warnings.push(`${origin}: unknown key ${quoted(key)} is ignored. Did you mean ${nearestKey(key)}?`);
+  }
+  const storePathCommitLog = settings.storePathCommitLog && path.resolve(settings.storePathCommitLog);
+  return {
+    dataDir: path.resolve(dataDir),
+    settings: { ...settings, storePathRootDir, storePathCommitLog },
+    sources: Object.fromEntries([...winners].map(([key, { source }]) => [key, source])),
+    warnings,
+    notes: ignored.size > 0 ? [`These RocketMQ keys have no effect in Gantry: ${[...ignored].join(", ")}.`] : [],
+  };
+}
