@@ -1,0 +1,159 @@
+import { CountedMapping } from "../counted-mapping";
+import type { DiskFile, Mapping, OpenMode } from "../disk";
+import { diskError } from "../disk-error";
+import { BLOCK_BYTES, blocksOf, type SimulatedContent } from "./simulated-content";
+
+export type DiskOperation =
+  "open" | "read" | "write" | "resize" | "reserve" | "sync" | "makeDirectory" | "rename" | "remove" | "syncDirectory";
+
+/** What a file needs from the disk that it is on. */
+export interface Machine {
+  readonly canMap: boolean;
+  /** Announces an operation, and throws if a fault was ordered for it. */
+  perform(operation: DiskOperation, path: string): void;
+  /** Runs the step after the disk's latency, or never if the disk has crashed by then. */
+  later<T>(step: () => T): Promise<T>;
+  allocate(content: SimulatedContent, position: number, lengthBytes: number, path: string): void;
+  coinToss(): boolean;
+  closed(): void;
+}
+
+export class SimulatedFile implements DiskFile {
+  private isClosed = false;
+
+  constructor(
+    private readonly machine: Machine,
+    readonly path: string,
+    private readonly content: SimulatedContent,
+    private readonly mode: OpenMode,
+  ) {}
+
+  size(): number {
+    return this.usable().sizeBytes;
+  }
+
+  resize(sizeBytes: number): void {
+    this.writable();
+    this.machine.perform("resize", this.path);
+    this.content.resize(sizeBytes);
+  }
+
+  readSync(target: Buffer, position: number): number {
+    this.usable();
+    return this.readNow(target, position);
+  }
+
+  async read(target: Buffer, position: number): Promise<number> {
+    this.usable();
+    return this.machine.later(() => this.readNow(target, position));
+  }
+
+  writeSync(source: Buffer, position: number): void {
+    this.writable();
+    this.writeNow(source, position);
+  }
+
+  async write(source: Buffer, position: number): Promise<void> {
+    this.writable();
+    return this.machine.later(() => this.writeNow(source, position));
+  }
+
+  reserveSync(position: number, lengthBytes: number): void {
+    this.writable();
+    this.reserveNow(position, lengthBytes);
+  }
+
+  async reserve(position: number, lengthBytes: number): Promise<void> {
+    this.writable();
+    return this.machine.later(() => this.reserveNow(position, lengthBytes));
+  }
+
+  async sync(): Promise<void> {
+    return syncContent(this.machine, this.usable(), this.path);
+  }
+
+  map(): Mapping | null {
+    return this.machine.canMap ? new SimulatedMapping(this.machine, this.path, this.usable()) : null;
+  }
+
+  close(): void {
+    if (!this.isClosed) this.machine.closed();
+    this.isClosed = true;
+  }
+
+  private readNow(target: Buffer, position: number): number {
+    this.machine.perform("read", this.path);
+    return this.content.read(target, position);
+  }
+
+  private writeNow(source: Buffer, position: number): void {
+    this.machine.perform("write", this.path);
+    this.machine.allocate(this.content, position, source.length, this.path);
+    this.content.write(source, position);
+  }
+
+  private reserveNow(position: number, lengthBytes: number): void {
+    this.machine.perform("reserve", this.path);
+    this.machine.allocate(this.content, position, lengthBytes, this.path);
+  }
+
+  private usable(): SimulatedContent {
+    if (this.isClosed) throw diskError("EBADF", "use after close", this.path);
+    return this.content;
+  }
+
+  private writable(): void {
+    this.usable();
+    if (this.mode === "read") throw diskError("EBADF", "write", this.path);
+  }
+}
+
+class SimulatedMapping extends CountedMapping implements Mapping {
+  readonly bytes: Buffer;
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly path: string,
+    private readonly content: SimulatedContent,
+  ) {
+    super();
+    content.mappings++;
+    this.bytes = content.cached.subarray(0, content.sizeBytes);
+  }
+
+  isResident(position: number, lengthBytes: number): boolean {
+    return this.residentBytes(position, lengthBytes) === lengthBytes;
+  }
+
+  residentBytes(position: number, lengthBytes: number): number {
+    if (!this.isMapped) return 0;
+    const end = Math.min(position + lengthBytes, this.bytes.length);
+    let resident = 0;
+    for (const block of blocksOf(position, end - position)) {
+      if (this.content.coldBlocks.has(block)) continue;
+      resident += Math.min(end, (block + 1) * BLOCK_BYTES) - Math.max(position, block * BLOCK_BYTES);
+    }
+    return resident;
+  }
+
+  sync(): Promise<void> {
+    return syncContent(this.machine, this.content, this.path);
+  }
+
+  protected unmap(): void {
+    this.content.unmap();
+  }
+}
+
+function syncContent(machine: Machine, content: SimulatedContent, path: string): Promise<void> {
+  const snapshot = content.beginSync();
+  return machine.later(() => {
+    try {
+      machine.perform("sync", path);
+    } catch (error) {
+      content.failSync(snapshot, () => machine.coinToss());
+      throw error;
+    }
+    content.endSync(snapshot);
+  });
+}
