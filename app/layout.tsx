@@ -1,0 +1,23 @@
+import "@fontsource-variable/inter";
+import "@fontsource-variable/jetbrains-mono";
+import "./globals.css";
+import { cookies, headers } from "next/headers";
+import type { ReactNode } from "react";
+import { Providers } from "@/components/shell/providers";
+import { catalogues } from "@/lib/i18n/catalogues";
+import { languageTags } from "@/lib/i18n/locale";
+import { readPreferences } from "@/lib/preferences";
+
+export default async function RootLayout({ children }: { children: ReactNode }) {
+  const [jar, requestHeaders] = await Promise.all([cookies(), headers()]);
+  const preferences = readPreferences((name) => jar.get(name)?.value, requestHeaders.get("accept-language"));
+  return (
+    <html lang={languageTags[preferences.locale]} data-theme={preferences.theme}>
+      <body>
+        <Providers preferences={preferences} messages={catalogues[preferences.locale]}>
+          {children}
+        </Providers>
+      </body>
+    </html>
+  );
+}

@@ -1,0 +1,13 @@
+export { Badge, Notice, type Tone } from "./badge";
+export { Button, IconButton, LinkButton } from "./button";
+export { CodeBlock, Copyable, CopyButton } from "./copy";
+export { type Column, DataTable, LoadMore } from "./data-table";
+export { ConfirmDialog, Dialog, FormDialog } from "./dialog";
+export { Figure, Figures, Meter, Sparkline } from "./figures";
+export { Checkbox, DateTimeInput, Field, Input, SearchInput, Select, Textarea } from "./form";
+export { Menu, type MenuItem } from "./menu";
+export { Card, Facts, Page, Toolbar } from "./page";
+export { EmptyState, ErrorState, Loading, NeedsGantry, NoMatch, QueryView, UnreachableBrokers } from "./states";
+export { Segmented, UrlTabs } from "./tabs";
+export { Tooltip } from "./tooltip";
+export { Bytes, Count, Dash, Duration, Percent, Rate, Time } from "./values";

@@ -1,0 +1,23 @@
+"use client";
+import { Tooltip as Primitive } from "radix-ui";
+import type { ReactElement, ReactNode } from "react";
+
+/** Without content it stays closed, so that a child keeps its focus when a reason comes and goes. */
+export function Tooltip({ content, children }: { content: ReactNode; children: ReactElement }) {
+  return (
+    <Primitive.Root disableHoverableContent>
+      <Primitive.Trigger asChild>{children}</Primitive.Trigger>
+      {content && (
+        <Primitive.Portal>
+          <Primitive.Content
+            sideOffset={6}
+            collisionPadding={8}
+            className="bg-ink text-surface z-60 max-w-xs rounded-md px-2 py-1 text-xs wrap-anywhere shadow-md"
+          >
+            {content}
+          </Primitive.Content>
+        </Primitive.Portal>
+      )}
+    </Primitive.Root>
+  );
+}

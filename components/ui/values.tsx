@@ -1,0 +1,79 @@
+"use client";
+import { useNow, useTranslations } from "next-intl";
+import { useFormat } from "@/lib/hooks/format";
+
+type Known = number | null | undefined;
+
+export function Dash() {
+  const t = useTranslations("common");
+  return (
+    <span className="text-muted font-normal" title={t("unknown")}>
+      –
+    </span>
+  );
+}
+
+function Measure({
+  value,
+  short,
+  exact,
+}: {
+  value: Known;
+  short: (value: number) => string;
+  exact: (value: number) => string;
+}) {
+  if (value === null || value === undefined || !Number.isFinite(value)) return <Dash />;
+  return (
+    <span className="whitespace-nowrap tabular-nums" title={exact(value)}>
+      {short(value)}
+    </span>
+  );
+}
+
+export function Bytes({ value, perSecond }: { value: Known; perSecond?: boolean }) {
+  const format = useFormat();
+  const per = perSecond ? "/s" : "";
+  return <Measure value={value} short={(n) => format.bytes(n) + per} exact={(n) => `${format.count(n)} B${per}`} />;
+}
+
+export function Duration({ ms }: { ms: Known }) {
+  const format = useFormat();
+  return <Measure value={ms} short={format.duration} exact={(n) => `${format.count(n)} ms`} />;
+}
+
+/** Exact up to a million, and shortened beyond it. */
+export function Count({ value }: { value: Known }) {
+  const format = useFormat();
+  return (
+    <Measure
+      value={value}
+      short={(n) => (Math.abs(n) < 1e6 ? format.count(n) : format.compact(n))}
+      exact={format.count}
+    />
+  );
+}
+
+export function Rate({ value }: { value: Known }) {
+  const format = useFormat();
+  return <Measure value={value} short={format.rate} exact={(n) => `${format.count(n)}/s`} />;
+}
+
+export function Percent({ value }: { value: Known }) {
+  const format = useFormat();
+  return <Measure value={value} short={format.percent} exact={(n) => `${format.count(n * 100)}%`} />;
+}
+
+export function Time({ value, relative }: { value: Known; relative?: boolean }) {
+  const format = useFormat();
+  return relative ? (
+    <RelativeTime value={value} />
+  ) : (
+    <Measure value={value} short={format.time} exact={format.exactTime} />
+  );
+}
+
+function RelativeTime({ value }: { value: Known }) {
+  const format = useFormat();
+  const now = useNow({ updateInterval: 1000 }).getTime();
+  return <Measure value={value} short={(timeMs) => format.relative(timeMs, now)} exact={format.exactTime} />;
+}

@@ -1,0 +1,28 @@
+type Query = Record<string, string | number | undefined>;
+
+export function withQuery(path: string, query: Query): string {
+  const search = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) search.set(name, String(value));
+  }
+  return search.size > 0 ? `${path}?${search.toString()}` : path;
+}
+
+/** Links between pages. Names may hold `%` and `|`, so they are always encoded. */
+export const paths = {
+  topic: (topic: string, query: Query = {}) => withQuery(`/topics/${encodeURIComponent(topic)}`, query),
+  group: (group: string, query: Query = {}) => withQuery(`/groups/${encodeURIComponent(group)}`, query),
+  message: (offsetMsgId: string, broker?: string) =>
+    withQuery(`/messages/${encodeURIComponent(offsetMsgId)}`, { broker }),
+  search: (q: string) => withQuery("/search", { q }),
+  deadLetters: (group?: string) => withQuery("/dead-letters", { group }),
+  signIn: (next?: string) => withQuery("/sign-in", { next: next === "/" ? undefined : next }),
+};
+
+/** Where to go after signing in: the given page of this console, or the overview for anything else. */
+export function localPath(next: string | null): string {
+  const origin = "http://console.invalid";
+  if (next === null || !URL.canParse(next, origin)) return "/";
+  const url = new URL(next, origin);
+  return url.origin === origin && !url.pathname.startsWith("//") ? url.pathname + url.search : "/";
+}
