@@ -1,0 +1,75 @@
+import { PROTOCOL_VERSION } from "./codes";
+import { NO_BYTES, NO_FIELDS, type Fields, type FieldValues } from "./fields";
+
+export const FLAG_RESPONSE = 1;
+export const FLAG_ONEWAY = 2;
+
+export type HeaderFormat = "json" | "binary";
+
+/** Text is sent as UTF-8, and a list as its pieces end to end. */
+export type Body = string | Uint8Array | readonly Uint8Array[];
+
+/** A request or response to send. */
+export interface OutgoingCommand {
+  code: number;
+  fields?: FieldValues;
+  remark?: string;
+  body?: Body;
+  /** Called exactly once, when the body's bytes are no longer needed, whether or not they were sent. */
+  release?: () => void;
+}
+
+/** The part of a header that frames a command. */
+export interface Envelope {
+  opaque: number;
+  flag: number;
+  format: HeaderFormat;
+  version?: number;
+  language?: string;
+}
+
+/** What answering a request takes. Keep this, not the command, while a request waits for long. */
+export type ReplyTo = Pick<Envelope, "opaque" | "flag" | "format">;
+
+/**
+ * A request or response that has arrived. Its fields and body are views of the bytes read from the
+ * socket: they stay valid, but holding one holds that whole read in memory.
+ */
+export class Command implements Envelope {
+  code = 0;
+  opaque = 0;
+  flag = 0;
+  version = 0;
+  language = "JAVA";
+  remark: string | undefined = undefined;
+  fields: Fields = NO_FIELDS;
+  body: Buffer = NO_BYTES;
+
+  constructor(readonly format: HeaderFormat) {}
+
+  get isResponse(): boolean {
+    return (this.flag & FLAG_RESPONSE) !== 0;
+  }
+
+  get isOneway(): boolean {
+    return (this.flag & FLAG_ONEWAY) !== 0;
+  }
+
+  replyTo(): ReplyTo {
+    return { opaque: this.opaque, flag: this.flag, format: this.format };
+  }
+}
+
+export const DEFAULT_ENVELOPE = {
+  opaque: 0,
+  flag: 0,
+  format: "json",
+  version: PROTOCOL_VERSION,
+  language: "JAVA",
+} as const satisfies Envelope;
+
+export function bodyPieces(body: Body | undefined): readonly Uint8Array[] {
+  if (body === undefined) return [];
+  if (typeof body === "string") return [Buffer.from(body)];
+  return body instanceof Uint8Array ? [body] : body;
+}

@@ -1,0 +1,67 @@
+import type { Command } from "./command";
+import { NO_BYTES } from "./fields";
+import { decodeFrame, frameSizeAt, headerLengthAt, LENGTH_BYTES, MAX_FRAME_BYTES, PREFIX_BYTES } from "./frame-decoder";
+
+/**
+ * Cuts a byte stream into commands. A frame that lies inside one chunk is not copied, and memory
+ * for one that does not grows with the bytes that have arrived, never with the length it claims.
+ */
+export class FrameReader {
+  private chunk = NO_BYTES;
+  private at = 0;
+  /** The start of a frame that earlier chunks left unfinished. */
+  private partial = NO_BYTES;
+  private partialBytes = 0;
+
+  constructor(private readonly maxFrameBytes = MAX_FRAME_BYTES) {}
+
+  push(chunk: Buffer): void {
+    const unread = this.at < this.chunk.length;
+    this.chunk = unread ? Buffer.concat([this.chunk.subarray(this.at), chunk]) : chunk;
+    this.at = 0;
+  }
+
+  /** The next command, or `undefined` until more bytes arrive. Throws FrameError on junk. */
+  next(): Command | undefined {
+    const { chunk, at } = this;
+    if (this.partialBytes === 0 && chunk.length - at >= LENGTH_BYTES) {
+      const end = at + frameSizeAt(chunk, at, this.maxFrameBytes);
+      if (end <= chunk.length) {
+        this.at = end;
+        return decodeFrame(chunk, at, end);
+      }
+    }
+    const command = at < chunk.length ? this.continuePartial() : undefined;
+    if (command === undefined) {
+      this.chunk = NO_BYTES;
+      this.at = 0;
+    }
+    return command;
+  }
+
+  private continuePartial(): Command | undefined {
+    if (!this.fillTo(LENGTH_BYTES)) return undefined;
+    const sizeBytes = frameSizeAt(this.partial, 0, this.maxFrameBytes);
+    if (!this.fillTo(PREFIX_BYTES)) return undefined;
+    headerLengthAt(this.partial, 0, sizeBytes);
+    if (!this.fillTo(sizeBytes)) return undefined;
+    const frame = this.partial;
+    this.partial = NO_BYTES;
+    this.partialBytes = 0;
+    return decodeFrame(frame, 0, sizeBytes);
+  }
+
+  private fillTo(wantedBytes: number): boolean {
+    if (this.partialBytes >= wantedBytes) return true;
+    const count = Math.min(wantedBytes - this.partialBytes, this.chunk.length - this.at);
+    const filled = this.partialBytes + count;
+    if (filled > this.partial.length) {
+      const grown = Buffer.allocUnsafe(Math.max(PREFIX_BYTES, Math.min(wantedBytes, filled * 4 + 2048)));
+      this.partial.copy(grown, 0, 0, this.partialBytes);
+      this.partial = grown;
+    }
+    this.chunk.copy(this.partial, this.partialBytes, this.at, (this.at += count));
+    this.partialBytes = filled;
+    return filled === wantedBytes;
+  }
+}

@@ -1,0 +1,15 @@
+export * from "./address";
+export * from "./bodies";
+export * from "./client";
+export * from "./codes";
+export * from "./command";
+export * from "./connection";
+export * from "./errors";
+export * from "./fields";
+export { decodeFrame, MAX_FRAME_BYTES } from "./frame-decoder";
+export { encodeFrame } from "./frame-encoder";
+export * from "./frame-reader";
+export * from "./listener";
+export * from "./message-port";
+export * from "./send-reply";
+export * from "./signature";

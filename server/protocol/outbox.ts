@@ -1,0 +1,64 @@
+import type { Duplex } from "node:stream";
+import { OutputBuffer } from "./output-buffer";
+
+/**
+ * Gathers what is written during one callback of the event loop into one write to the stream.
+ * One write is under way at a time, and whatever comes meanwhile makes up the next.
+ */
+export class Outbox {
+  private filling = new OutputBuffer();
+  private sending = new OutputBuffer();
+  private isScheduled = false;
+  private isWriting = false;
+
+  constructor(
+    private readonly stream: Duplex,
+    private readonly onWritten: () => void,
+  ) {}
+
+  get unsentBytes(): number {
+    return this.filling.sizeBytes + this.sending.sizeBytes;
+  }
+
+  /** The buffer to add to; it is sent when the current callback ends. */
+  open(): OutputBuffer {
+    if (!this.isScheduled && !this.isWriting) {
+      this.isScheduled = true;
+      process.nextTick(this.flush);
+    }
+    return this.filling;
+  }
+
+  /** Only once the stream has closed, because until then the kernel may read from the buffers. */
+  discard(): void {
+    this.filling.clear();
+    this.sending.clear();
+  }
+
+  private readonly flush = (): void => {
+    const { stream, filling } = this;
+    this.isScheduled = false;
+    if (filling.sizeBytes === 0 || !stream.writable) return;
+    this.filling = this.sending;
+    this.sending = filling;
+    this.isWriting = true;
+    const pieces = filling.pieces();
+    const last = pieces.pop();
+    if (pieces.length === 0) {
+      stream.write(last, this.written);
+      return;
+    }
+    stream.cork();
+    for (const piece of pieces) stream.write(piece);
+    stream.write(last, this.written);
+    stream.uncork();
+  };
+
+  private readonly written = (): void => {
+    if (this.stream.destroyed) return;
+    this.sending.clear();
+    this.isWriting = false;
+    if (!this.isScheduled) this.flush();
+    this.onWritten();
+  };
+}

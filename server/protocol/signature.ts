@@ -1,0 +1,30 @@
+import { createHmac, timingSafeEqual } from "node:crypto";
+import { bodyPieces, type Body, type Command, type OutgoingCommand } from "./command";
+
+export interface Credentials {
+  accessKey: string;
+  secretKey: string;
+}
+
+/** Base64 HMAC-SHA1 of the field values in the order of their names, then the body. */
+function signatureOf(fields: Iterable<[string, unknown]>, body: Body | undefined, secretKey: string): string {
+  const values = [...fields]
+    .filter(([name, value]) => name !== "Signature" && value !== undefined)
+    .sort(([left], [right]) => (left < right ? -1 : 1))
+    .map(([, value]) => String(value));
+  const hmac = createHmac("sha1", secretKey).update(values.join(""));
+  for (const piece of bodyPieces(body)) hmac.update(piece);
+  return hmac.digest("base64");
+}
+
+export function signRequest(request: OutgoingCommand, credentials: Credentials): OutgoingCommand {
+  const fields = { ...request.fields, AccessKey: credentials.accessKey };
+  const Signature = signatureOf(Object.entries(fields), request.body, credentials.secretKey);
+  return { ...request, fields: { ...fields, Signature } };
+}
+
+export function hasValidSignature(request: Command, secretKey: string): boolean {
+  const given = Buffer.from(request.fields.get("Signature") ?? "");
+  const expected = Buffer.from(signatureOf(request.fields.toMap(), request.body, secretKey));
+  return given.length === expected.length && timingSafeEqual(given, expected);
+}
