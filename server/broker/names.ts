@@ -1,0 +1,65 @@
+import { Refusal } from "./refusal";
+
+export const AUTO_CREATE_TOPIC = "TBW102";
+export const SCHEDULE_TOPIC = "SCHEDULE_TOPIC_XXXX";
+export const TIMER_TOPIC = "rmq_sys_wheel_timer";
+export const HALF_TOPIC = "RMQ_SYS_TRANS_HALF_TOPIC";
+export const OP_HALF_TOPIC = "RMQ_SYS_TRANS_OP_HALF_TOPIC";
+export const CHECK_LIMIT_TOPIC = "TRANS_CHECK_MAX_TIME_TOPIC";
+export const TRACE_TOPIC = "RMQ_SYS_TRACE_TOPIC";
+export const SELF_TEST_TOPIC = "SELF_TEST_TOPIC";
+export const OFFSET_MOVED_TOPIC = "OFFSET_MOVED_EVENT";
+export const BENCHMARK_TOPIC = "BenchmarkTest";
+export const RETRY_PREFIX = "%RETRY%";
+export const DEAD_LETTER_PREFIX = "%DLQ%";
+const SYSTEM_PREFIX = "rmq_sys_";
+
+/** A record keeps its topic's length in one signed byte. */
+export const MAX_TOPIC_LENGTH = 127;
+export const MAX_GROUP_LENGTH = 255;
+const LEGAL_NAME = /^[%|a-zA-Z0-9_-]+$/;
+
+const BROKER_ONLY_TOPICS = new Set([
+  SCHEDULE_TOPIC,
+  HALF_TOPIC,
+  OP_HALF_TOPIC,
+  CHECK_LIMIT_TOPIC,
+  SELF_TEST_TOPIC,
+  OFFSET_MOVED_TOPIC,
+  TIMER_TOPIC,
+]);
+
+export const FIXED_SYSTEM_TOPICS = [...BROKER_ONLY_TOPICS, AUTO_CREATE_TOPIC, BENCHMARK_TOPIC, TRACE_TOPIC];
+
+export const retryTopic = (group: string): string => RETRY_PREFIX + group;
+export const deadLetterTopic = (group: string): string => DEAD_LETTER_PREFIX + group;
+
+/** Topics that only the broker writes to. */
+export const isBrokerOnlyTopic = (topic: string): boolean => BROKER_ONLY_TOPICS.has(topic);
+
+export const hasSystemName = (topic: string): boolean =>
+  FIXED_SYSTEM_TOPICS.includes(topic) || topic.startsWith(SYSTEM_PREFIX);
+
+export const isLegalTopicName = (topic: string): boolean => topic.length <= MAX_TOPIC_LENGTH && LEGAL_NAME.test(topic);
+
+/** A topic's name becomes a folder, so nothing may use one that has not passed here. */
+export function checkTopicName(topic: string): void {
+  checkName("topic", topic, MAX_TOPIC_LENGTH);
+}
+
+export function checkGroupName(group: string): void {
+  checkName("group", group, MAX_GROUP_LENGTH);
+}
+
+function checkName(kind: string, name: string, maxLength: number): void {
+  if (name.trim() === "") throw new Refusal("bad-name", `The specified ${kind} is blank.`);
+  if (name.length > maxLength) {
+    throw new Refusal("bad-name", `The specified ${kind} is longer than ${kind} max length, ${maxLength} characters.`);
+  }
+  if (!LEGAL_NAME.test(name)) {
+    throw new Refusal(
+      "bad-name",
+      `The specified ${kind} contains illegal characters, allowing only ${LEGAL_NAME.source}`,
+    );
+  }
+}

@@ -1,0 +1,34 @@
+/** What the broker can ask of a connected client, whatever its protocol. */
+export type ClientNotice =
+  | { kind: "members-changed"; group: string }
+  | { kind: "offsets-reset"; group: string; topic: string; timestampMs: number; offsets: ReadonlyMap<number, number> }
+  /** `record` is a stored record, with its real topic and queue. */
+  | {
+      kind: "check-transaction";
+      group: string;
+      record: Buffer;
+      logOffset: number;
+      queueOffset: number;
+      uniqueKey: string;
+      offsetMsgId: string;
+    };
+
+/** One client connection. The same object stands for it for as long as it is open. */
+export interface Peer {
+  readonly protocol: "remoting" | "grpc";
+  /** `host:port` */
+  readonly address: string;
+  /** Best effort: a notice to a client that has gone, or does not read, is dropped. */
+  notify(notice: ClientNotice): void;
+}
+
+export interface ClientIdentity {
+  readonly peer: Peer;
+  readonly clientId: string;
+  readonly language: string;
+  /** RocketMQ's version ordinal, or 0 where the protocol has none. */
+  readonly version: number;
+}
+
+/** A client that has sent no heartbeat for this long is taken to be gone. */
+export const CLIENT_EXPIRY_MS = 120_000;

@@ -1,0 +1,88 @@
+import type { Clock } from "@/server/base/clock";
+import { ensure, newMap } from "./maps";
+import { checkGroupName } from "./names";
+import { CLIENT_EXPIRY_MS, type ClientIdentity, type Peer } from "./peer";
+import { Refusal } from "./refusal";
+import { Signal } from "./signal";
+
+export interface Producer extends ClientIdentity {
+  readonly group: string;
+  readonly lastSeenMs: number;
+}
+
+const MAX_GROUPS_PER_PEER = 1024;
+
+/** The producers that are connected, by group. */
+export class Producers {
+  readonly joined = new Signal<[producer: Producer]>();
+  private readonly byGroup = new Map<string, Map<Peer, Producer>>();
+  private readonly groupsOfPeer = new Map<Peer, Set<string>>();
+  private readonly byClientId = new Map<string, Producer>();
+  private turn = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  heartbeat(client: ClientIdentity, group: string): void {
+    checkGroupName(group);
+    const groups = ensure(this.groupsOfPeer, client.peer, () => new Set<string>());
+    const isNew = !groups.has(group);
+    if (isNew && groups.size >= MAX_GROUPS_PER_PEER) {
+      throw new Refusal("limit-reached", `One connection can be in at most ${MAX_GROUPS_PER_PEER} producer groups.`);
+    }
+    const previous = this.byGroup.get(group)?.get(client.peer);
+    if (previous) this.forgetClientId(previous);
+    const producer = { ...client, group, lastSeenMs: this.clock.nowMs() };
+    groups.add(group);
+    ensure(this.byGroup, group, newMap<Peer, Producer>).set(client.peer, producer);
+    this.byClientId.set(client.clientId, producer);
+    if (isNew) this.joined.emit(producer);
+  }
+
+  leave(peer: Peer, group: string): void {
+    const producers = this.byGroup.get(group);
+    const producer = producers?.get(peer);
+    if (!producers || !producer) return;
+    producers.delete(peer);
+    if (producers.size === 0) this.byGroup.delete(group);
+    this.forgetClientId(producer);
+    const groups = this.groupsOfPeer.get(peer);
+    groups?.delete(group);
+    const [remaining] = groups ?? [];
+    const sibling = remaining === undefined ? undefined : this.byGroup.get(remaining)?.get(peer);
+    if (!sibling) this.groupsOfPeer.delete(peer);
+    else if (!this.byClientId.has(sibling.clientId)) this.byClientId.set(sibling.clientId, sibling);
+  }
+
+  disconnect(peer: Peer): void {
+    for (const group of [...(this.groupsOfPeer.get(peer) ?? [])]) this.leave(peer, group);
+  }
+
+  ofGroup(group: string): Producer[] {
+    return [...(this.byGroup.get(group)?.values() ?? [])];
+  }
+
+  all(): Producer[] {
+    return [...this.byGroup.values()].flatMap((producers) => [...producers.values()]);
+  }
+
+  /** A live producer of the group, each in its turn. */
+  pick(group: string): Producer | undefined {
+    const producers = this.ofGroup(group);
+    return producers[this.turn++ % producers.length];
+  }
+
+  find(clientId: string): Producer | undefined {
+    return this.byClientId.get(clientId);
+  }
+
+  expire(): void {
+    const oldestMs = this.clock.nowMs() - CLIENT_EXPIRY_MS;
+    for (const producer of this.all()) {
+      if (producer.lastSeenMs < oldestMs) this.leave(producer.peer, producer.group);
+    }
+  }
+
+  private forgetClientId(producer: Producer): void {
+    if (this.byClientId.get(producer.clientId) === producer) this.byClientId.delete(producer.clientId);
+  }
+}

@@ -1,0 +1,105 @@
+import type { Clock } from "@/server/base/clock";
+import { QueueTable } from "./maps";
+
+/** Once the group has pulled from the target, stale commits are refused for this much longer. */
+const GUARD_MS = 3600_000;
+/** A broadcast member's id changes when it restarts, so its hold cannot wait for ever. */
+const MEMBER_HOLD_MS = 24 * 3600_000;
+
+/** The `clientId` of a hold on a clustering group, whose members share one position. */
+export const WHOLE_GROUP = "";
+
+export interface ResetHold {
+  group: string;
+  topic: string;
+  queueId: number;
+  clientId: string;
+  target: number;
+  resetAtMs: number;
+  /** When the group first pulled from the target. */
+  reachedAtMs: number | null;
+  /** The offsets served since the reset. A commit outside them stems from before it. */
+  servedFrom: number;
+  servedTo: number;
+}
+
+/**
+ * Resets that the broker enforces. Clients keep their own position, and some ignore the notice of a reset, so pulls
+ * are turned back to the target until one starts there, and commits must lie in what has been served since.
+ */
+export class ResetHolds {
+  /** Counts changes, so that an unchanged table is not saved again. */
+  revision = 0;
+  private readonly table = new QueueTable<Map<string, ResetHold>>();
+
+  constructor(private readonly clock: Clock) {}
+
+  get(group: string, topic: string, queueId: number, clientId = WHOLE_GROUP): ResetHold | undefined {
+    return this.table.isEmpty ? undefined : this.table.get(group, topic, queueId)?.get(clientId);
+  }
+
+  place(group: string, topic: string, queueId: number, clientId: string, target: number): void {
+    const resetAtMs = this.clock.nowMs();
+    this.add({
+      group,
+      topic,
+      queueId,
+      clientId,
+      target,
+      resetAtMs,
+      reachedAtMs: null,
+      servedFrom: target,
+      servedTo: target,
+    });
+  }
+
+  /** False when a pull from this offset must be turned back to the target. */
+  admitPull(hold: ResetHold, queueOffset: number): boolean {
+    if (hold.reachedAtMs === null && queueOffset !== hold.target) return false;
+    hold.reachedAtMs ??= this.clock.nowMs();
+    this.noteServed(hold, queueOffset);
+    return true;
+  }
+
+  noteServed(hold: ResetHold, queueOffset: number): void {
+    hold.servedFrom = Math.min(hold.servedFrom, queueOffset);
+    hold.servedTo = Math.max(hold.servedTo, queueOffset);
+    this.revision++;
+  }
+
+  /** For a consumer whose position the broker keeps itself, so that no commit can be stale. */
+  release(group: string, topic: string, queueId: number, clientId = WHOLE_GROUP): void {
+    const holds = this.table.get(group, topic, queueId);
+    if (!holds?.delete(clientId)) return;
+    if (holds.size === 0) this.table.delete(group, topic, queueId);
+    this.revision++;
+  }
+
+  all(): ResetHold[] {
+    return [...this.table.entries()].flatMap(([, , , holds]) => [...holds.values()]);
+  }
+
+  load(holds: Iterable<ResetHold>): void {
+    this.table.clear();
+    for (const hold of holds) this.add(hold);
+  }
+
+  releaseWhere(test: (hold: ResetHold) => boolean): void {
+    for (const hold of this.all().filter(test)) this.release(hold.group, hold.topic, hold.queueId, hold.clientId);
+  }
+
+  expire(): void {
+    const nowMs = this.clock.nowMs();
+    this.releaseWhere(({ reachedAtMs, resetAtMs, clientId }) =>
+      reachedAtMs === null
+        ? clientId !== WHOLE_GROUP && nowMs - resetAtMs > MEMBER_HOLD_MS
+        : nowMs - reachedAtMs > GUARD_MS,
+    );
+  }
+
+  private add(hold: ResetHold): void {
+    const holds = this.table.get(hold.group, hold.topic, hold.queueId) ?? new Map<string, ResetHold>();
+    this.table.set(hold.group, hold.topic, hold.queueId, holds.set(hold.clientId, hold));
+    this.revision++;
+  }
+}

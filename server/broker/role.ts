@@ -1,0 +1,43 @@
+import { Refusal } from "./refusal";
+import { Signal } from "./signal";
+
+/**
+ * `master` does everything. `slave` serves reads, and keeps the metadata that its master gives it.
+ * `read-only` (an inspected or damaged store) serves reads and changes no byte on the disk.
+ */
+export type RoleName = "master" | "slave" | "read-only";
+
+export class Role {
+  readonly changed = new Signal<[role: RoleName]>();
+
+  constructor(
+    private name: RoleName,
+    private cause = "",
+  ) {}
+
+  get current(): RoleName {
+    return this.name;
+  }
+
+  get isMaster(): boolean {
+    return this.name === "master";
+  }
+
+  set(name: RoleName, cause = ""): void {
+    this.cause = cause;
+    if (name === this.name) return;
+    this.name = name;
+    this.changed.emit(name);
+  }
+
+  requireMaster(): void {
+    if (this.name === "master") return;
+    if (this.name === "slave") {
+      throw new Refusal(
+        "not-master",
+        `This broker is a slave and takes no writes; use its master. ${this.cause}`.trim(),
+      );
+    }
+    throw new Refusal("store-unavailable", `This broker is read-only. ${this.cause}`.trim());
+  }
+}

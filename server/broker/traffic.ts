@@ -1,0 +1,146 @@
+import type { Clock } from "@/server/base/clock";
+import { Histogram } from "@/server/base/histogram";
+import { ensure, newMap } from "./maps";
+import type { RefusalCause } from "./refusal";
+
+export const SAMPLE_INTERVAL_MS = 10_000;
+
+/** Each span keeps 7 samples, a sixth of it apart. */
+const SPANS = { minute: 60_000, tenMinutes: 600_000, hour: 3600_000, day: 86_400_000 };
+const SAMPLES_PER_SPAN = 6;
+export type Span = keyof typeof SPANS;
+
+interface Totals {
+  messages: number;
+  bytes: number;
+  requests: number;
+}
+type Sample = Totals & { atMs: number };
+
+/** Totals since the broker started, with enough samples to give recent rates. */
+export class Counter implements Totals {
+  messages = 0;
+  bytes = 0;
+  requests = 0;
+  private readonly samples = new Map<Span, Sample[]>();
+
+  constructor(private readonly clock: Clock) {
+    this.sample();
+  }
+
+  add(messages: number, bytes: number): void {
+    this.messages += messages;
+    this.bytes += bytes;
+    this.requests++;
+  }
+
+  sample(): void {
+    const sample = {
+      messages: this.messages,
+      bytes: this.bytes,
+      requests: this.requests,
+      atMs: this.clock.monotonicMs(),
+    };
+    for (const [span, spanMs] of Object.entries(SPANS) as [Span, number][]) {
+      const samples = ensure(this.samples, span, () => [sample]);
+      const sinceLastMs = sample.atMs - (samples.at(-1)?.atMs ?? 0);
+      if (sinceLastMs >= spanMs / SAMPLES_PER_SPAN - SAMPLE_INTERVAL_MS / 2) samples.push(sample);
+      if (samples.length > SAMPLES_PER_SPAN + 1) samples.shift();
+    }
+  }
+
+  /** What was added over about that span, or since the counter began if that is shorter. */
+  recent(span: Span | "tenSeconds"): Totals & { seconds: number } {
+    const minute = this.samples.get("minute");
+    const from = span === "tenSeconds" ? (minute?.at(-2) ?? minute?.[0]) : this.samples.get(span)?.[0];
+    return {
+      messages: this.messages - (from?.messages ?? 0),
+      bytes: this.bytes - (from?.bytes ?? 0),
+      requests: this.requests - (from?.requests ?? 0),
+      seconds: Math.max(1, (this.clock.monotonicMs() - (from?.atMs ?? 0)) / 1000),
+    };
+  }
+
+  messagesPerSecond(span: Span | "tenSeconds" = "minute"): number {
+    const { messages, seconds } = this.recent(span);
+    return messages / seconds;
+  }
+}
+
+export interface RefusedSends {
+  count: number;
+  lastAtMs: number;
+  lastTopic: string;
+  lastMessage: string;
+}
+
+/** Message totals at the last two local midnights. */
+export interface DayMarks {
+  yesterday: number;
+  today: number;
+}
+
+/** What has passed through the broker since it started. */
+export class Traffic {
+  readonly startedAtMs: number;
+  readonly in: Counter;
+  readonly out: Counter;
+  readonly emptyPulls: Counter;
+  readonly inByTopic = new Map<string, Counter>();
+  /** By group, then topic. */
+  readonly outByGroup = new Map<string, Map<string, Counter>>();
+  readonly refusedSends = new Map<RefusalCause, RefusedSends>();
+  /** In microseconds, from a send's arrival to its answer. */
+  readonly sendTime = new Histogram();
+  /** In microseconds, the part of that spent waiting for a replica. */
+  readonly replicaWaitTime = new Histogram();
+  /** In microseconds, the time to read a pull's messages. */
+  readonly pullTime = new Histogram();
+  readonly midnightIn: DayMarks = { yesterday: 0, today: 0 };
+  readonly midnightOut: DayMarks = { yesterday: 0, today: 0 };
+  private day: number;
+  private readonly newCounter = () => new Counter(this.clock);
+
+  constructor(private readonly clock: Clock) {
+    this.startedAtMs = clock.nowMs();
+    this.day = new Date(this.startedAtMs).getDate();
+    this.in = this.newCounter();
+    this.out = this.newCounter();
+    this.emptyPulls = this.newCounter();
+  }
+
+  countIn(topic: string, messages: number, bytes: number): void {
+    this.in.add(messages, bytes);
+    ensure(this.inByTopic, topic, this.newCounter).add(messages, bytes);
+  }
+
+  countOut(group: string, topic: string, messages: number, bytes: number): void {
+    this.out.add(messages, bytes);
+    ensure(ensure(this.outByGroup, group, newMap<string, Counter>), topic, this.newCounter).add(messages, bytes);
+  }
+
+  countRefusal(cause: RefusalCause, topic: string, message: string): void {
+    const count = (this.refusedSends.get(cause)?.count ?? 0) + 1;
+    this.refusedSends.set(cause, {
+      count,
+      lastAtMs: this.clock.nowMs(),
+      lastTopic: topic.slice(0, 127),
+      lastMessage: message,
+    });
+  }
+
+  forgetTopic(topic: string): void {
+    this.inByTopic.delete(topic);
+    for (const topics of this.outByGroup.values()) topics.delete(topic);
+  }
+
+  sample(): void {
+    for (const counter of [this.in, this.out, this.emptyPulls, ...this.inByTopic.values()]) counter.sample();
+    for (const topics of this.outByGroup.values()) for (const counter of topics.values()) counter.sample();
+    const day = new Date(this.clock.nowMs()).getDate();
+    if (day === this.day) return;
+    this.day = day;
+    Object.assign(this.midnightIn, { yesterday: this.midnightIn.today, today: this.in.messages });
+    Object.assign(this.midnightOut, { yesterday: this.midnightOut.today, today: this.out.messages });
+  }
+}
