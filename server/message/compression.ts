@@ -1,0 +1,113 @@
+import { inflateSync } from "node:zlib";
+import { Decompress } from "fzstd";
+import { decompressBlock } from "lz4js";
+import { errorCode, errorMessage, GantryError } from "@/server/base/errors";
+import { SysFlag } from "./sys-flag";
+
+export type Compression = "zlib" | "lz4" | "zstd";
+
+/** Clients before 4.9.4 set no type, and mean zlib. */
+export function compressionOf(sysFlag: number): Compression | null {
+  if (!(sysFlag & SysFlag.COMPRESSED)) return null;
+  const type = sysFlag & SysFlag.COMPRESSION_MASK;
+  return type === SysFlag.COMPRESSION_LZ4 ? "lz4" : type === SysFlag.COMPRESSION_ZSTD ? "zstd" : "zlib";
+}
+
+/** Collects output and gives up as soon as it passes the cap. */
+class CappedOutput {
+  private readonly chunks: Buffer[] = [];
+  private sizeBytes = 0;
+  constructor(private readonly maxBytes: number) {}
+
+  add(chunk: Uint8Array): void {
+    this.sizeBytes += chunk.length;
+    if (this.sizeBytes > this.maxBytes) throw tooLarge(this.maxBytes);
+    this.chunks.push(Buffer.from(chunk));
+  }
+
+  join(): Buffer {
+    return Buffer.concat(this.chunks);
+  }
+}
+
+function tooLarge(maxBytes: number): GantryError {
+  return new GantryError("body-too-large", `The body is over ${maxBytes} bytes once decompressed.`);
+}
+
+const LZ4_MAGIC = 0x184d2204;
+const LZ4_HISTORY_BYTES = 64 * 1024;
+
+/** The library's own frame reader trusts every length, so only its block decoder is used. */
+function decompressLz4(body: Buffer, maxBytes: number): Buffer {
+  if (body.readUInt32LE(0) !== LZ4_MAGIC) throw new Error("it is not an LZ4 frame");
+  const flags = body.readUInt8(4);
+  const maxBlockBytes = 1 << (8 + 2 * ((body.readUInt8(5) >> 4) & 7));
+  const window = Buffer.alloc(LZ4_HISTORY_BYTES + maxBlockBytes);
+  const output = new CappedOutput(maxBytes);
+  let at = 7 + (flags & 0x08 ? 8 : 0) + (flags & 0x01 ? 4 : 0);
+  for (let header = body.readInt32LE(at); header !== 0; header = body.readInt32LE(at)) {
+    const length = header & 0x7fffffff;
+    at += 4;
+    if (length > maxBlockBytes || at + length > body.length) throw new Error("a block runs past the end");
+    const end =
+      header < 0
+        ? LZ4_HISTORY_BYTES + body.copy(window, LZ4_HISTORY_BYTES, at, at + length)
+        : decompressBlock(body, window, at, length, LZ4_HISTORY_BYTES);
+    if (!(end > LZ4_HISTORY_BYTES && end <= window.length)) throw new Error("a block has an impossible size");
+    output.add(window.subarray(LZ4_HISTORY_BYTES, end));
+    if (!(flags & 0x20)) window.copyWithin(0, end - LZ4_HISTORY_BYTES, end);
+    at += length + (flags & 0x10 ? 4 : 0);
+  }
+  return output.join();
+}
+
+const ZSTD_MAGIC = 0xfd2fb528;
+/** What every Zstandard decoder is expected to accept. */
+const ZSTD_USUAL_WINDOW_BYTES = 8 * 1024 * 1024;
+/** The decoder shifts its whole window for each block, so many tiny blocks would cost minutes. */
+const ZSTD_MAX_WORK_BYTES = 2 ** 33;
+
+/** The decoder allocates whatever window a frame asks for, so the frames are measured first. */
+function checkZstdFrames(body: Buffer, maxBytes: number): void {
+  let workBytes = 0;
+  for (let at = 0; at < body.length;) {
+    if (body.readUInt32LE(at) !== ZSTD_MAGIC) throw new Error("it is not a Zstandard frame");
+    const flags = body.readUInt8(at + 4);
+    const isSingleSegment = (flags & 0x20) !== 0;
+    const sizeAt = at + (isSingleSegment ? 5 : 6) + [0, 1, 2, 4][flags & 3]!;
+    const sizeLength = flags >> 6 ? 1 << (flags >> 6) : Number(isSingleSegment);
+    const contentBytes = body.subarray(sizeAt, sizeAt + sizeLength).reduceRight((sum, byte) => sum * 256 + byte, 0);
+    const descriptor = body.readUInt8(at + 5);
+    const windowBytes = isSingleSegment ? contentBytes : 2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8);
+    if (contentBytes > maxBytes || windowBytes > Math.max(maxBytes, ZSTD_USUAL_WINDOW_BYTES)) throw tooLarge(maxBytes);
+    at = sizeAt + sizeLength;
+    for (let header = 0; !(header & 1); workBytes += windowBytes) {
+      header = body.readUIntLE(at, 3);
+      at += 3 + (((header >> 1) & 3) === 1 ? 1 : header >> 3);
+    }
+    if (workBytes > ZSTD_MAX_WORK_BYTES) throw new Error("it has too many blocks");
+    at += flags & 0x04 ? 4 : 0;
+  }
+}
+
+function decompressZstd(body: Buffer, maxBytes: number): Buffer {
+  checkZstdFrames(body, maxBytes);
+  const output = new CappedOutput(maxBytes);
+  new Decompress((chunk) => output.add(chunk)).push(body, true);
+  return output.join();
+}
+
+/** The original body. It throws a GantryError: "body-too-large" past `maxBytes`, or "bad-compression". */
+export function decompressBody(body: Buffer, sysFlag: number, maxBytes: number): Buffer {
+  const compression = compressionOf(sysFlag);
+  try {
+    if (compression === "lz4") return decompressLz4(body, maxBytes);
+    if (compression === "zstd") return decompressZstd(body, maxBytes);
+    return compression ? inflateSync(body, { maxOutputLength: maxBytes }) : body;
+  } catch (error) {
+    if (error instanceof GantryError) throw error;
+    if (errorCode(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge(maxBytes);
+    const reason = error instanceof RangeError ? "it is cut short" : errorMessage(error);
+    throw new GantryError("bad-compression", `The body is not valid ${compression}: ${reason}.`, { cause: error });
+  }
+}

@@ -1,0 +1,117 @@
+import { writeInt32, writeInt64 } from "./bytes";
+import { HOST_V6_BYTES } from "./host";
+import {
+  At,
+  CHECKSUM_BYTES,
+  CHECKSUM_PREFIX,
+  checksumOf,
+  checksumOfRange,
+  FIXED_FIELDS_BYTES,
+  RECORD_MAGIC,
+} from "./record-layout";
+import { SysFlag } from "./sys-flag";
+
+/** What a sender decides. The store reads it during the call only, so one object can serve every send. */
+export interface NewMessage {
+  topic: string;
+  queueId: number;
+  flag: number;
+  /** The IPv6 bits are set from the hosts. */
+  sysFlag: number;
+  bornTimestamp: number;
+  /** From `encodeHost`. */
+  bornHost: Buffer;
+  reconsumeTimes: number;
+  preparedTransactionOffset: number;
+  body: Uint8Array;
+  /** In the stored form; see `formatProperties`. */
+  properties: string;
+}
+
+/** What the store decides. */
+export interface Placement {
+  queueOffset: number;
+  logOffset: number;
+  storeTimestamp: number;
+  storeHost: Buffer;
+  withChecksum: boolean;
+}
+
+/** The length of the properties in a record, with the checksum and the separator before it. */
+export function storedPropertiesLength(properties: string, withChecksum: boolean): number {
+  const length = Buffer.byteLength(properties);
+  if (!withChecksum) return length;
+  const needsSeparator = length > 0 && properties.charCodeAt(properties.length - 1) !== 2;
+  return length + (needsSeparator ? 1 : 0) + CHECKSUM_BYTES;
+}
+
+export function recordSize(message: NewMessage, storeHost: Buffer, topicLength: number, propertiesLength: number) {
+  const hostsLength = message.bornHost.length + storeHost.length;
+  return FIXED_FIELDS_BYTES + hostsLength + message.body.length + topicLength + propertiesLength;
+}
+
+function copyShort(source: Uint8Array, target: Buffer, at: number): number {
+  for (let i = 0; i < source.length; i++) target[at + i] = source[i]!;
+  return at + source.length;
+}
+
+function writeChecksum(target: Buffer, start: number, end: number): void {
+  let checksum = checksumOfRange(target, start, end - CHECKSUM_BYTES);
+  for (let at = copyShort(CHECKSUM_PREFIX, target, end - CHECKSUM_BYTES); at < end - 1; at++) {
+    const rest = (checksum / 10) | 0;
+    target[at] = 0x30 + checksum - rest * 10;
+    checksum = rest;
+  }
+  target[end - 1] = 2;
+}
+
+/** Writes a record of `sizeBytes`, as `recordSize` gave it, at `start`. */
+export function writeRecord(
+  target: Buffer,
+  start: number,
+  sizeBytes: number,
+  message: NewMessage,
+  topic: Uint8Array,
+  placement: Placement,
+): void {
+  const { bornHost, body } = message;
+  const hostFlags =
+    (bornHost.length === HOST_V6_BYTES ? SysFlag.BORN_HOST_V6 : 0) |
+    (placement.storeHost.length === HOST_V6_BYTES ? SysFlag.STORE_HOST_V6 : 0);
+  const end = start + sizeBytes;
+  writeInt32(target, start + At.SIZE, sizeBytes);
+  writeInt32(target, start + At.MAGIC, RECORD_MAGIC);
+  writeInt32(target, start + At.BODY_CRC, checksumOf(body));
+  writeInt32(target, start + At.QUEUE_ID, message.queueId);
+  writeInt32(target, start + At.FLAG, message.flag);
+  writeInt64(target, start + At.QUEUE_OFFSET, placement.queueOffset);
+  writeInt64(target, start + At.LOG_OFFSET, placement.logOffset);
+  const sysFlag = (message.sysFlag & ~(SysFlag.BORN_HOST_V6 | SysFlag.STORE_HOST_V6)) | hostFlags;
+  writeInt32(target, start + At.SYS_FLAG, sysFlag);
+  writeInt64(target, start + At.BORN_TIMESTAMP, message.bornTimestamp);
+  let at = copyShort(bornHost, target, start + At.BORN_HOST);
+  writeInt64(target, at, placement.storeTimestamp);
+  at = copyShort(placement.storeHost, target, at + 8);
+  writeInt32(target, at, message.reconsumeTimes);
+  writeInt64(target, at + 4, message.preparedTransactionOffset);
+  writeInt32(target, at + 12, body.length);
+  target.set(body, at + 16);
+  at += 16 + body.length;
+  target[at] = topic.length;
+  at = copyShort(topic, target, at + 1) + 2;
+  target[at - 2] = (end - at) >>> 8;
+  target[at - 1] = end - at;
+  if (at < end) at += target.write(message.properties, at, end - at);
+  if (!placement.withChecksum) return;
+  if (at < end - CHECKSUM_BYTES) target[at] = 2;
+  writeChecksum(target, start, end);
+}
+
+/** A record in a buffer of its own, for answers and tests. */
+export function encodeRecord(message: NewMessage, placement: Placement): Buffer {
+  const topic = Buffer.from(message.topic);
+  const propertiesLength = storedPropertiesLength(message.properties, placement.withChecksum);
+  const record = Buffer.allocUnsafe(recordSize(message, placement.storeHost, topic.length, propertiesLength));
+  writeRecord(record, 0, record.length, message, topic, placement);
+  return record;
+}

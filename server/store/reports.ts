@@ -1,0 +1,88 @@
+/** One thing that is wrong in a store's files. */
+export interface Fault {
+  kind:
+    | "bad-record"
+    | "missing-log"
+    | "missing-segment"
+    | "segment-size"
+    | "queue-entry"
+    | "queue-file"
+    | "index-entry"
+    | "index-file"
+    | "metadata";
+  /** Relative to the store's folder. */
+  file: string;
+  /** The byte in that file. */
+  position: number | null;
+  logOffset: number | null;
+  lengthBytes: number | null;
+  /** One sentence. */
+  detail: string;
+  /** The queue offsets that cannot be read because of it, as far as they are known. */
+  affected: QueueRange[];
+}
+
+export interface QueueRange {
+  topic: string;
+  queueId: number;
+  fromQueueOffset: number;
+  /** Exclusive. */
+  toQueueOffset: number;
+}
+
+export interface RecoveryNote {
+  kind:
+    | "geometry"
+    | "tail-trimmed"
+    | "queues-rebuilt"
+    | "queues-trimmed"
+    | "index-rebuilt"
+    | "topic-deleted"
+    | "metadata-backup"
+    | "metadata-unreadable"
+    | "progress-corrected"
+    | "repaired"
+    | "settings";
+  detail: string;
+}
+
+/** What one start found and did. */
+export interface RecoveryReport {
+  startedAtMs: number;
+  durationMs: number;
+  previousStop: "new" | "clean" | "crash";
+  /** `rocketmq` also stands for a store without Gantry's state. Its whole log is read. */
+  lastWriter: "none" | "gantry" | "rocketmq";
+  outcome: "sound" | "recovered" | "damaged";
+  minLogOffset: number;
+  maxLogOffset: number;
+  checkedBytes: number;
+  checkedRecords: number;
+  queueEntriesAdded: number;
+  queueEntriesRemoved: number;
+  indexEntriesAdded: number;
+  /** The torn tail that was cut, and the file that keeps its bytes. */
+  trimmed: { logOffset: number; lengthBytes: number; savedAs: string } | null;
+  notes: RecoveryNote[];
+  faults: Fault[];
+}
+
+/** `expired` is the daily cleanup; `watermark` deletes expired segments early; `forced` deletes unexpired ones. */
+export type CleanupTrigger = "expired" | "watermark" | "forced" | "manual";
+
+export interface CleanupPlan {
+  trigger: CleanupTrigger;
+  /** Oldest first. Never the segment being written. */
+  segments: { baseOffset: number; sizeBytes: number; lastStoreTimestamp: number; isExpired: boolean }[];
+  /** Where the log will start. */
+  minLogOffset: number;
+  /** The queue offsets that go with the segments. */
+  queues: QueueRange[];
+}
+
+export interface CleanupEvent extends CleanupPlan {
+  atMs: number;
+  /** Segments, queue files and index files, relative to the store's folder. */
+  files: string[];
+  freedBytes: number;
+}

@@ -1,0 +1,255 @@
+import type { Clock } from "@/server/base/clock";
+import type { Histogram } from "@/server/base/histogram";
+import type { Logger } from "@/server/base/log";
+import type { storeKeys } from "@/server/config/keys/store";
+import type { Settings } from "@/server/config/settings";
+import type { NewMessage } from "@/server/message/encode-record";
+import type { RecordView } from "@/server/message/record-view";
+import type { StoredMessage } from "@/server/message/stored-message";
+import type { Disk } from "./disk/disk";
+import type { StoreError } from "./errors";
+import type { KeyQuery, KeyQueryResult, PullRequest, PullResult, QueueEntry, QueueInfo } from "./queries";
+import type { CleanupEvent, CleanupPlan, Fault, RecoveryNote, RecoveryReport } from "./reports";
+
+export type StoreSettings = Pick<Settings, keyof typeof storeKeys>;
+export type StoreRole = "master" | "slave";
+export type Unsubscribe = () => void;
+
+export interface StoreOptions {
+  directory: string;
+  settings: StoreSettings;
+  disk: Disk;
+  clock: Clock;
+  logger: Logger;
+  role?: StoreRole;
+  /** Takes no lock and changes no byte. What recovery would write is kept in memory. */
+  readOnly?: boolean;
+  /** The delay of each level, from level 1. A schedule queue's entries hold the delivery time as their tag code. */
+  delayLevelsMs?: readonly number[];
+}
+
+export interface StoreStatus {
+  /** `disk-full` ends by itself. `read-only` and `damaged` last until a restart. All of them serve reads. */
+  state: "writable" | "disk-full" | "read-only" | "damaged" | "closed";
+  /** One sentence with the cause and the cure. Null when writable. */
+  cause: string | null;
+  faults: readonly Fault[];
+}
+
+/** Log offsets. */
+export interface LogPositions {
+  min: number;
+  /** The end of what has been appended. */
+  written: number;
+  /** Handed to the kernel, so safe from the death of the process. */
+  committed: number;
+  /** Synced, so safe from a power cut. */
+  flushed: number;
+  /** In the queues and the index, and visible to readers. */
+  dispatched: number;
+}
+
+export interface AppendResult {
+  logOffset: number;
+  /** Where the record ends: the offset to wait for. */
+  endLogOffset: number;
+  queueOffset: number;
+  storeTimestamp: number;
+}
+
+export type FlushOutcome = "ok" | "timeout" | "failed";
+
+/** The view is valid during the call only. A listener must be quick. It may append. */
+export type DispatchListener = (topic: string, queueId: number, queueOffset: number, record: RecordView) => void;
+
+export interface StoreGeometry {
+  segmentBytes: number;
+  queueFileBytes: number;
+  indexSlots: number;
+  indexEntries: number;
+}
+
+export interface SegmentInfo {
+  baseOffset: number;
+  sizeBytes: number;
+  /** Up to the written position; a finished segment counts whole. */
+  usedBytes: number;
+  path: string;
+  firstStoreTimestamp: number | null;
+  lastStoreTimestamp: number | null;
+}
+
+export interface IndexFileInfo {
+  name: string;
+  path: string;
+  slots: number;
+  /** Entries are numbered from 1, so a file holds one fewer than this. */
+  capacity: number;
+  entries: number;
+  usedSlots: number;
+  beginTimestamp: number;
+  endTimestamp: number;
+  beginLogOffset: number;
+  endLogOffset: number;
+}
+
+export interface StoreUsage {
+  usedBytes: number;
+  capacityBytes: number;
+  /** `capacity` when `storeCapacityBytes` is set. */
+  measuredAgainst: "capacity" | "file-system";
+  logBytes: number;
+  queueBytes: number;
+  indexBytes: number;
+}
+
+/** Cumulative since the start. Durations are in microseconds. */
+export interface StoreMetrics {
+  readonly syncLatency: Histogram;
+  /** Messages a sync. */
+  readonly groupCommitSize: Histogram;
+  /** One append in 16 is timed, and counted 16 times. */
+  readonly append: Histogram;
+  readonly flushWait: Histogram;
+  readonly appendedMessages: number;
+  readonly appendedBytes: number;
+  readonly coldReads: number;
+}
+
+export interface LoadedMetadata<Value> {
+  value: Value | undefined;
+  /** `unreadable` means that there was a file and no copy of it parsed. Its bytes are kept aside. */
+  source: "file" | "backup" | "missing" | "unreadable";
+}
+
+export interface StoreWriter {
+  /** Stamped on new records, and so part of their ids. Set it once the port is known. */
+  storeHost: Buffer;
+  /**
+   * Appends now or throws a StoreError. The result is one reused object: read it before the next append.
+   * A message that is `privileged` is one that the broker already owes, and may pass the last watermark.
+   */
+  append(message: NewMessage, privileged?: boolean): Readonly<AppendResult>;
+  /** All or none, end to end in one segment, with one store time. The messages share a topic and a queue. */
+  appendBatch(messages: readonly NewMessage[]): AppendResult[];
+  /** Whether an answer must wait for `whenFlushed`, as under SYNC_FLUSH. */
+  readonly needsFlushWait: boolean;
+  /** Asks for a sync up to the offset, and calls back in order, within `syncFlushTimeout`; at once if it is synced. */
+  whenFlushed(endLogOffset: number, callback: (outcome: FlushOutcome) => void): void;
+  /** Syncs all that has been appended, in any flush mode. */
+  flush(): Promise<void>;
+  /**
+   * The queues vanish at once, and the promise settles when that is durable. A slave passes its master's
+   * `beforeLogOffset`, so that only the same records go.
+   */
+  deleteTopic(topic: string, beforeLogOffset?: number): Promise<void>;
+  /** For each deleted topic, the log offset before which its records are dead. */
+  topicDeletions(): ReadonlyMap<string, number>;
+  /** The StoreError that an append would throw now, if any. */
+  refusal(): StoreError | null;
+}
+
+export interface StoreReader {
+  /** 0 for a queue that has never had a message. */
+  minOffset(topic: string, queueId: number): number;
+  /** One past the last visible message. */
+  maxOffset(topic: string, queueId: number): number;
+  /** Like `maxOffset`, but it counts appended messages that are not visible yet. */
+  nextOffset(topic: string, queueId: number): number;
+  topics(): string[];
+  queues(topic?: string): QueueInfo[];
+  /** Answers at once when the data is in memory, and with a promise when it must be read off the thread. */
+  pull(request: PullRequest): PullResult | Promise<PullResult>;
+  /** Copies of up to `maxMessages` (and about 4 MiB) from an offset on, which is raised to the queue's start. */
+  readMessages(topic: string, queueId: number, queueOffset: number, maxMessages: number): Promise<StoredMessage[]>;
+  readEntries(topic: string, queueId: number, queueOffset: number, maxEntries: number): Promise<QueueEntry[]>;
+  /** Null unless a visible record of a live topic starts exactly there. A record forged inside a body does not count. */
+  messageAt(logOffset: number): Promise<StoredMessage | null>;
+  /** The first offset stored at or after the time, or the queue's end. */
+  offsetAtTime(topic: string, queueId: number, timestamp: number): Promise<number>;
+  storeTimestampAt(topic: string, queueId: number, queueOffset: number): Promise<number | null>;
+  /** True matches only, once each, newest first. */
+  findByKey(query: KeyQuery): Promise<KeyQueryResult>;
+  /** Called for each queued record as it becomes visible, in log order. Not called for what recovery finds. */
+  onDispatch(listener: DispatchListener): Unsubscribe;
+}
+
+export interface StoreReplica {
+  readonly role: StoreRole;
+  setRole(role: StoreRole): void;
+  /** Readers see nothing past this log offset. It starts as Infinity. */
+  setVisibleLimit(logOffset: number): void;
+  /** A copy of committed bytes, which stops at the end of a segment. Empty at the end of the log; null outside it. */
+  readLog(logOffset: number, maxBytes: number): Buffer | null | Promise<Buffer | null>;
+  /** Called after the committed position has moved, at most once a turn. */
+  onCommitted(listener: () => void): Unsubscribe;
+  /**
+   * Takes a master's bytes, cut anywhere, at `replicatedOffset`; an empty log takes the start of any segment.
+   * Whole records are checked, written and dispatched, and the rest waits in memory.
+   */
+  appendRaw(logOffset: number, bytes: Buffer): void;
+  /** `written` plus the bytes of a partial record. */
+  readonly replicatedOffset: number;
+  /** Forgets a partial record, for a new connection. */
+  dropPartialRecord(): void;
+  /** Cuts the log at a record's start, and keeps the cut bytes under gantry/. Appends are refused meanwhile. */
+  truncate(logOffset: number): Promise<{ lengthBytes: number; savedAs: string | null }>;
+  /** Deletes the log, the queues and the index, so that a slave can copy its master afresh. */
+  reset(): Promise<void>;
+}
+
+export interface StoreRetention {
+  usage(): StoreUsage;
+  /** What `cleanNow` would delete: expired segments, and more if usage is past the forced watermark. */
+  previewCleanup(): Promise<CleanupPlan>;
+  /** Null when there was nothing to delete. */
+  cleanNow(): Promise<CleanupEvent | null>;
+  /** Awaited while the segments can still be read. If it rejects, they stay until the next check. */
+  beforeCleanup(hook: (plan: CleanupPlan) => Promise<void>): Unsubscribe;
+  onCleanup(listener: (event: CleanupEvent) => void): Unsubscribe;
+}
+
+export interface StoreInsight {
+  readonly directory: string;
+  readonly geometry: StoreGeometry;
+  readonly metrics: StoreMetrics;
+  readonly writePath: "mapped" | "sync" | "transient" | "plain";
+  positions(): LogPositions;
+  /** When the oldest record that is not synced was appended. */
+  oldestUnflushedAtMs(): number | null;
+  /** Oldest first, without the one prepared ahead. */
+  segments(): Promise<SegmentInfo[]>;
+  /** How much of a segment is in the page cache. Null on a disk without mapping. */
+  residentBytes(baseOffset: number): number | null;
+  /** Whether Gantry wrote this part of the log with checksums, so that a record without one is bad. */
+  requiresChecksum(logOffset: number): boolean;
+  /** Oldest first. */
+  indexFiles(): IndexFileInfo[];
+  /** An index file's present bytes, including those that are not written out yet. */
+  readIndexFile(name: string, position: number, lengthBytes: number): Promise<Buffer | null>;
+  readonly recovery: RecoveryReport;
+  /** This start's and up to 49 earlier ones, newest first. */
+  recoveryReports(): RecoveryReport[];
+  /** Adds to this start's report, and logs it. */
+  addRecoveryNote(note: RecoveryNote): void;
+}
+
+export interface StoreMetadata {
+  /**
+   * Reads a file such as `config/topics.json`. When it is empty or `parse` throws, its `.bak` is used, and the
+   * recovery report says so.
+   */
+  loadMetadata<Value>(name: string, parse: (text: string) => Value): LoadedMetadata<Value>;
+  /**
+   * Syncs the log, so that saved progress is never ahead of it, then replaces the file and keeps the old one as `.bak`.
+   * Saves of one file are ordered. A store that is damaged or opened read-only keeps them in memory.
+   */
+  saveMetadata(name: string, text: string): Promise<void>;
+}
+
+export interface Store extends StoreWriter, StoreReader, StoreReplica, StoreRetention, StoreInsight, StoreMetadata {
+  status(): StoreStatus;
+  onStatusChange(listener: (status: StoreStatus) => void): Unsubscribe;
+  /** Syncs everything, marks the stop as clean and releases the lock. */
+  close(): Promise<void>;
+}
