@@ -1,0 +1,107 @@
+import { type Problem, problemSchema } from "./common";
+import { fullPath, type Route, type RouteEvent, type RouteInput, type RouteResponse } from "./define";
+
+/** The console's refusal of a request, or (with status 0) the failure to reach it. */
+export class ApiError extends Error {
+  readonly status: number;
+  readonly code: string;
+
+  constructor(readonly problem: Problem) {
+    super(problem.detail);
+    this.name = "ApiError";
+    this.status = problem.status;
+    this.code = problem.code;
+  }
+}
+
+interface LooseInput {
+  params?: Record<string, unknown>;
+  query?: Record<string, unknown>;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+type InputArgument<R extends Route> = R extends { params: object } | { body: object }
+  ? [input: RouteInput<R>]
+  : [input?: RouteInput<R>];
+
+function buildUrl(route: Route, { params, query }: LooseInput): string {
+  const path = fullPath(route).replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(String(params?.[name])));
+  const search = new URLSearchParams();
+  for (const [name, values] of Object.entries(query ?? {})) {
+    for (const value of [values].flat()) {
+      if (value !== undefined && value !== null && value !== "") search.append(name, String(value));
+    }
+  }
+  const text = search.toString();
+  return text ? `${path}?${text}` : path;
+}
+
+/** The address of a route, for a download link. */
+export function routeUrl<R extends Route>(route: R, ...[input]: InputArgument<R>): string {
+  return buildUrl(route, (input ?? {}) as LooseInput);
+}
+
+function plainError(status: number, code: string, detail: string): ApiError {
+  return new ApiError({ type: "about:blank", title: detail, status, code, detail });
+}
+
+async function refusal(response: Response): Promise<ApiError> {
+  const parsed = problemSchema.safeParse(await response.json().catch(() => null));
+  if (parsed.success) return new ApiError(parsed.data);
+  return plainError(response.status, "http-error", `The console answered ${response.status}.`);
+}
+
+async function* readLines(body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
+  const reader = body.getReader();
+  const decoder = new TextDecoder();
+  let rest = "";
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const lines = (rest + decoder.decode(chunk.value, { stream: true })).split("\n");
+      rest = lines.pop() ?? "";
+      yield* lines;
+    }
+  } finally {
+    await reader.cancel().catch(() => undefined);
+  }
+}
+
+export type Fetcher = (url: string, init: RequestInit) => Promise<Response>;
+
+/** A typed client over any way of sending a request. Pages use `api` and `apiStream` below. */
+export function createClient(fetcher: Fetcher) {
+  async function send(route: Route, input: LooseInput): Promise<Response> {
+    const hasBody = input.body !== undefined;
+    const response = await fetcher(buildUrl(route, input), {
+      method: route.method,
+      headers: hasBody ? { "content-type": "application/json" } : {},
+      body: hasBody ? JSON.stringify(input.body) : undefined,
+      signal: input.signal,
+    }).catch((error: unknown) => {
+      if (input.signal?.aborted) throw error;
+      throw plainError(0, "console-unreachable", "The console does not answer.");
+    });
+    if (!response.ok) throw await refusal(response);
+    return response;
+  }
+
+  async function api<R extends Route>(route: R, ...[input]: InputArgument<R>): Promise<RouteResponse<R>> {
+    const response = await send(route, (input ?? {}) as LooseInput);
+    return (response.status === 204 ? undefined : await response.json()) as RouteResponse<R>;
+  }
+
+  async function* apiStream<R extends Route>(route: R, ...[input]: InputArgument<R>): AsyncGenerator<RouteEvent<R>> {
+    const { body } = await send(route, (input ?? {}) as LooseInput);
+    if (!body) return;
+    for await (const line of readLines(body)) {
+      const event = JSON.parse(line) as { problem?: Problem };
+      if (event.problem) throw new ApiError(event.problem);
+      yield event as RouteEvent<R>;
+    }
+  }
+
+  return { api, apiStream };
+}
+
+export const { api, apiStream } = createClient((url, init) => fetch(url, init));

@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { listOf } from "./common";
+import { defineRoute } from "./define";
+
+export const brokerNodeSchema = z.object({
+  brokerName: z.string(),
+  brokerId: z.number().describe("0 is the master"),
+  cluster: z.string(),
+  address: z.string(),
+  embedded: z.boolean().describe("It runs in this console's process"),
+  kind: z.enum(["gantry", "rocketmq"]).nullable().describe("Null while it is unreachable"),
+  state: z.string().describe("`serving`, `read-only`, `damaged` or `unreachable`"),
+  cause: z.string().nullable(),
+  capabilities: z.array(z.string()),
+});
+export type BrokerNode = z.infer<typeof brokerNodeSchema>;
+
+export const listBrokers = defineRoute({
+  id: "broker.list",
+  method: "GET",
+  path: "/brokers",
+  role: "viewer",
+  summary: "List the brokers, masters and replicas, and the name servers that were asked",
+  response: listOf(brokerNodeSchema).extend({
+    nameServers: z.array(z.object({ address: z.string(), error: z.string().nullable() })),
+  }),
+});
+
+export const getHealth = defineRoute({
+  id: "health.get",
+  method: "GET",
+  path: "/health",
+  role: "public",
+  summary: "200 while the broker serves; otherwise 503, as problem details with its `state`",
+  response: z.object({ state: z.string() }),
+});

@@ -1,0 +1,222 @@
+import type { MessagePort } from "node:worker_threads";
+import type { z } from "zod";
+import type { BrokerResult, Unreachable } from "@/lib/api/common";
+import { capabilitiesCall, statusCall } from "@/lib/broker-calls/broker";
+import type { BrokerCall, CallOutput } from "@/lib/broker-calls/define";
+import type { Clock } from "@/server/base/clock";
+import { errorMessage, GantryError } from "@/server/base/errors";
+import {
+  type Command,
+  type Credentials,
+  decodeBody,
+  type OutgoingCommand,
+  RemotingError,
+  ResponseCode,
+} from "@/server/protocol";
+import { badRequest, HttpError, notFound } from "../http/problem";
+import { type BrokerRef, Directory, type NameServerStatus } from "./directory";
+import { BrokerRefusal, NeedsGantryError, UnreachableError } from "./errors";
+import { type Endpoint, Transport } from "./transport";
+
+export type { BrokerRef };
+
+const REMOTE_TIMEOUT_MS = 4000;
+/** The embedded broker cannot be lost on the way, only busy. */
+const EMBEDDED_TIMEOUT_MS = 15_000;
+const CAPABILITIES_FRESH_MS = 10_000;
+const EMBEDDED: Endpoint = { address: "embedded", embedded: true };
+
+export interface AdminOptions {
+  /** One end of a channel to the embedded broker, if there is one. */
+  brokerPort?: MessagePort;
+  nameServers: readonly string[];
+  credentials?: Credentials;
+  clock: Clock;
+}
+
+export interface RequestOptions {
+  /** Response codes, besides success, that are answers and not refusals. */
+  accept?: readonly number[];
+  timeoutMs?: number;
+}
+
+/** Broker names. None means all. */
+export type BrokerChoice = string | readonly string[] | undefined;
+
+export interface Gathered<Value> {
+  results: { broker: BrokerRef; value: Value }[];
+  unreachable: Unreachable[];
+}
+
+function nullIfNotGantry(error: unknown): null {
+  if (error instanceof NeedsGantryError) return null;
+  throw error;
+}
+
+/** The console's one way to reach brokers, whether embedded, remote, Gantry's or Apache's. */
+export class AdminClient {
+  readonly hasEmbeddedBroker: boolean;
+  private readonly transport: Transport;
+  private readonly directory: Directory;
+  private readonly capabilities = new Map<string, { names: string[]; staleAtMs: number }>();
+
+  constructor(private readonly options: AdminOptions) {
+    this.hasEmbeddedBroker = options.brokerPort !== undefined;
+    this.transport = new Transport(options.brokerPort, options.credentials);
+    this.directory = new Directory(this.transport, options.nameServers, () => this.embeddedNode(), options.clock);
+  }
+
+  /** Every broker process, replicas included. */
+  async nodes(): Promise<BrokerRef[]> {
+    return (await this.directory.list()).nodes;
+  }
+
+  async nameServers(): Promise<NameServerStatus[]> {
+    return (await this.directory.list()).nameServers;
+  }
+
+  /** One process for each broker name: the master or, while it is gone, a replica. */
+  async brokers(choice?: BrokerChoice): Promise<BrokerRef[]> {
+    const { nodes, nameServers } = await this.directory.list();
+    if (nodes.length === 0 && nameServers.length > 0 && nameServers.every(({ error }) => error)) {
+      throw new UnreachableError(`No name server answers. ${nameServers.map(({ error }) => error).join("; ")}`);
+    }
+    const all = nodes.filter((node, index) => node.brokerName !== nodes[index - 1]?.brokerName);
+    const names = [choice ?? []].flat();
+    const unknown = names.find((name) => !all.some((broker) => broker.brokerName === name));
+    if (unknown !== undefined) throw notFound(`There is no broker named ${unknown}.`);
+    return names.length === 0 ? all : all.filter((broker) => names.includes(broker.brokerName));
+  }
+
+  /** The named broker. With no name: the embedded one, or the only one. */
+  async broker(name?: string): Promise<BrokerRef> {
+    const brokers = await this.brokers(name);
+    const broker = brokers.length === 1 ? brokers[0] : brokers.find((candidate) => candidate.embedded);
+    if (broker) return broker;
+    if (brokers.length === 0) throw new UnreachableError("No broker is registered with the name servers.");
+    throw badRequest(`broker: choose one of ${brokers.map(({ brokerName }) => brokerName).join(", ")}.`);
+  }
+
+  /** Sends one of RocketMQ's requests. Throws `UnreachableError` or `BrokerRefusal`. */
+  async request(to: Endpoint, request: OutgoingCommand, options: RequestOptions = {}): Promise<Command> {
+    const timeoutMs = options.timeoutMs ?? (to.embedded ? EMBEDDED_TIMEOUT_MS : REMOTE_TIMEOUT_MS);
+    const answer = await this.transport.request(to, request, timeoutMs);
+    if (answer.code === ResponseCode.SUCCESS || options.accept?.includes(answer.code)) return answer;
+    throw new BrokerRefusal(answer.code, answer.remark);
+  }
+
+  /** `request`, for an answer whose body is in RocketMQ's JSON dialect. */
+  async read<Schema extends z.ZodType>(
+    to: Endpoint,
+    request: OutgoingCommand,
+    schema: Schema,
+  ): Promise<z.output<Schema>> {
+    const { body } = await this.request(to, request);
+    try {
+      return decodeBody(schema, body);
+    } catch (error) {
+      if (!(error instanceof RemotingError)) throw error;
+      throw new HttpError(502, "bad-broker-answer", `${to.address} answered request ${request.code}: ${error.message}`);
+    }
+  }
+
+  /** Sends one of Gantry's own requests. Throws `NeedsGantryError` if the broker does not know it. */
+  async call<Call extends BrokerCall>(
+    to: Endpoint & { brokerName?: string },
+    call: Call,
+    input: z.input<Call["input"]>,
+    { timeoutMs }: Pick<RequestOptions, "timeoutMs"> = {},
+  ): Promise<CallOutput<Call>> {
+    const accept = [ResponseCode.REQUEST_CODE_NOT_SUPPORTED];
+    const answer = await this.request(to, { code: call.code, body: JSON.stringify(input) }, { accept, timeoutMs });
+    if (answer.code !== ResponseCode.SUCCESS) throw new NeedsGantryError(to.brokerName ?? to.address);
+    return call.output.parse(JSON.parse(answer.body.toString())) as CallOutput<Call>;
+  }
+
+  /** A Gantry broker's own account of itself, or null from any other. Defaults to the embedded broker. */
+  status(to: Endpoint = EMBEDDED): Promise<CallOutput<typeof statusCall> | null> {
+    return this.call(to, statusCall, {}).catch(nullIfNotGantry);
+  }
+
+  /** The names of the calls that a broker answers. */
+  async capabilitiesOf(broker: BrokerRef): Promise<string[]> {
+    const now = this.options.clock.monotonicMs();
+    const known = this.capabilities.get(broker.address);
+    if (known && known.staleAtMs > now) return known.names;
+    const names = (await this.call(broker, capabilitiesCall, {}).catch(nullIfNotGantry))?.capabilities ?? [];
+    this.capabilities.set(broker.address, { names, staleAtMs: now + CAPABILITIES_FRESH_MS });
+    return names;
+  }
+
+  async supports(broker: BrokerRef, call: BrokerCall): Promise<boolean> {
+    return (await this.capabilitiesOf(broker)).includes(call.name);
+  }
+
+  /**
+   * Asks the chosen brokers at once. One that fails is reported beside the others' results. If all of them
+   * refuse, and none is merely silent, the first refusal is thrown.
+   */
+  async fanOut<Value>(ask: (broker: BrokerRef) => Promise<Value>, choice?: BrokerChoice): Promise<Gathered<Value>> {
+    const brokers = await this.brokers(choice);
+    const outcomes = await Promise.all(brokers.map((broker) => attempt(broker, ask)));
+    const results = outcomes.flatMap((outcome) => ("value" in outcome ? [outcome] : []));
+    const failures = outcomes.flatMap((outcome) => ("error" in outcome ? [outcome] : []));
+    const [first] = failures;
+    if (first && results.length === 0 && !failures.some(({ error }) => error instanceof UnreachableError)) {
+      throw first.error;
+    }
+    const unreachable = failures.map(({ broker: { brokerName, address }, error }) => ({
+      brokerName,
+      address,
+      error: error.message,
+    }));
+    return { results, unreachable };
+  }
+
+  /** Makes a change on the master of each chosen broker, and reports each result. */
+  async applyTo(change: (master: BrokerRef) => Promise<unknown>, choice?: BrokerChoice): Promise<BrokerResult[]> {
+    const brokers = await this.brokers(choice);
+    if (brokers.length === 0) throw new UnreachableError("No broker is registered with the name servers.");
+    const outcomes = await Promise.all(brokers.map((broker) => attempt(broker, () => change(requireMaster(broker)))));
+    return outcomes.map(({ broker: { brokerName }, ...outcome }) =>
+      "error" in outcome ? { brokerName, ok: false, error: errorMessage(outcome.error) } : { brokerName, ok: true },
+    );
+  }
+
+  /** Sends a request to every name server, and returns the errors of those that did not take it. */
+  async tellNameServers(request: OutgoingCommand): Promise<string[]> {
+    const tell = (address: string) =>
+      this.request({ address, embedded: false }, request).then(
+        () => [],
+        (error: unknown) => [`${address}: ${errorMessage(error)}`],
+      );
+    return (await Promise.all(this.options.nameServers.map(tell))).flat();
+  }
+
+  close(): Promise<void> {
+    return this.transport.close();
+  }
+
+  private async embeddedNode(): Promise<BrokerRef | undefined> {
+    const status = this.hasEmbeddedBroker ? await this.status() : null;
+    if (!status) return undefined;
+    const { brokerName, brokerId, clusterName: cluster, address } = status;
+    return { brokerName, brokerId, cluster, address, embedded: true, listed: true };
+  }
+}
+
+export function requireMaster(broker: BrokerRef): BrokerRef {
+  if (broker.brokerId === 0) return broker;
+  throw new UnreachableError(`${broker.brokerName} has no master at present, and a replica takes no changes.`);
+}
+
+type Outcome<Value> = { broker: BrokerRef; value: Value } | { broker: BrokerRef; error: GantryError };
+
+async function attempt<Value>(broker: BrokerRef, ask: (broker: BrokerRef) => Promise<Value>): Promise<Outcome<Value>> {
+  try {
+    return { broker, value: await ask(broker) };
+  } catch (error) {
+    if (error instanceof GantryError) return { broker, error: error as GantryError };
+    throw error;
+  }
+}

@@ -1,0 +1,37 @@
+import { ResponseCode } from "@/server/protocol";
+import { HttpError } from "../http/problem";
+
+/** A broker or name server gave no answer. */
+export class UnreachableError extends HttpError {
+  constructor(detail: string) {
+    super(503, "broker-unreachable", detail);
+  }
+}
+
+export class NeedsGantryError extends HttpError {
+  constructor(brokerName: string) {
+    super(501, "needs-gantry", `This needs a Gantry broker, and ${brokerName} does not offer it.`);
+  }
+}
+
+const STATUS_BY_RESPONSE_CODE = new Map<number, number>([
+  [ResponseCode.TOPIC_NOT_EXIST, 404],
+  [ResponseCode.QUERY_NOT_FOUND, 404],
+  [ResponseCode.SUBSCRIPTION_GROUP_NOT_EXIST, 404],
+  [ResponseCode.NO_PERMISSION, 409],
+  [ResponseCode.SERVICE_NOT_AVAILABLE, 409],
+  [ResponseCode.SYSTEM_BUSY, 503],
+  [ResponseCode.REQUEST_CODE_NOT_SUPPORTED, 501],
+]);
+
+/** A broker answered, with a response code other than success. */
+export class BrokerRefusal extends HttpError {
+  constructor(
+    readonly responseCode: number,
+    remark: string | undefined,
+  ) {
+    // RocketMQ follows some remarks with a link and a Java stack frame.
+    const detail = remark?.split("\n")[0]?.trim() || `The broker refused with code ${responseCode}.`;
+    super(STATUS_BY_RESPONSE_CODE.get(responseCode) ?? 422, "broker-refused", detail);
+  }
+}

@@ -1,0 +1,67 @@
+import type { MessagePort } from "node:worker_threads";
+import {
+  type Command,
+  type Connection,
+  ConnectionError,
+  connectPort,
+  type Credentials,
+  type OutgoingCommand,
+  RemotingClient,
+  RequestCode,
+} from "@/server/protocol";
+import { UnreachableError } from "./errors";
+
+const CONNECT_TIMEOUT_MS = 1500;
+const PROBE_TIMEOUT_MS = 2000;
+
+export interface Endpoint {
+  address: string;
+  embedded: boolean;
+}
+
+/** Carries requests over the embedded broker's port, or over TCP. */
+export class Transport {
+  private readonly embedded: Connection | undefined;
+  private readonly tcp: RemotingClient;
+  /** Addresses that let a request time out. Until a probe is answered they fail at once, so that pages stay quick. */
+  private readonly silent = new Map<string, { reason: string; probing: boolean }>();
+
+  constructor(port: MessagePort | undefined, credentials: Credentials | undefined) {
+    this.embedded = port && connectPort(port);
+    this.tcp = new RemotingClient({ credentials, connectTimeoutMs: CONNECT_TIMEOUT_MS });
+  }
+
+  async request({ address, embedded }: Endpoint, request: OutgoingCommand, timeoutMs: number): Promise<Command> {
+    if (this.silent.has(address)) throw this.stillSilent(address);
+    const startedAtMs = performance.now();
+    try {
+      if (embedded && this.embedded) return await this.embedded.request(request, timeoutMs);
+      return await this.tcp.request(address, request, timeoutMs);
+    } catch (error) {
+      if (!(error instanceof ConnectionError)) throw error;
+      if (!embedded && performance.now() - startedAtMs >= CONNECT_TIMEOUT_MS - 100) {
+        this.silent.set(address, { reason: error.message, probing: false });
+        this.stillSilent(address);
+      }
+      throw new UnreachableError(error.message);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.embedded?.close();
+    await this.tcp.close();
+  }
+
+  private stillSilent(address: string): UnreachableError {
+    const entry = this.silent.get(address);
+    if (entry && !entry.probing) {
+      entry.probing = true;
+      // Any answer will do, a name server's "not supported" included.
+      this.tcp.request(address, { code: RequestCode.GET_BROKER_RUNTIME_INFO }, PROBE_TIMEOUT_MS).then(
+        () => this.silent.delete(address),
+        () => (entry.probing = false),
+      );
+    }
+    return new UnreachableError(entry?.reason ?? `${address} does not answer`);
+  }
+}

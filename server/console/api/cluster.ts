@@ -1,0 +1,48 @@
+import { type BrokerNode, getHealth, listBrokers } from "@/lib/api/cluster";
+import { errorMessage } from "@/server/base/errors";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { handle } from "../http/handler";
+import { HttpError } from "../http/problem";
+
+async function describeNode(admin: AdminClient, ref: BrokerRef): Promise<BrokerNode> {
+  const { listed, ...node } = ref;
+  try {
+    const status = await admin.status(ref);
+    if (!status) return { ...node, kind: "rocketmq", state: "serving", cause: null, capabilities: [] };
+    return {
+      ...node,
+      kind: "gantry",
+      state: status.state,
+      cause: status.cause,
+      capabilities: await admin.capabilitiesOf(ref),
+    };
+  } catch (error) {
+    return { ...node, kind: null, state: "unreachable", cause: errorMessage(error), capabilities: [] };
+  }
+}
+
+export async function describeNodes(admin: AdminClient): Promise<BrokerNode[]> {
+  return Promise.all((await admin.nodes()).map((node) => describeNode(admin, node)));
+}
+
+/** The embedded broker's state. A console on its own is healthy while some broker serves. */
+async function brokerState(admin: AdminClient): Promise<string> {
+  if (admin.hasEmbeddedBroker) return (await admin.status().catch(() => null))?.state ?? "unreachable";
+  const states = (await describeNodes(admin)).map((node) => node.state);
+  return states.includes("serving") ? "serving" : (states[0] ?? "unreachable");
+}
+
+export const clusterHandlers = [
+  handle(listBrokers, async ({ services: { admin } }) => ({
+    items: await describeNodes(admin),
+    nextCursor: null,
+    nameServers: await admin.nameServers(),
+  })),
+
+  handle(getHealth, async ({ services }) => {
+    const state = await brokerState(services.admin);
+    if (state === "serving") return { state };
+    // The cause can name files and addresses, so it is only for those who sign in.
+    throw new HttpError(503, "not-serving", `The broker is ${state}. The console shows the cause.`, { state });
+  }),
+];

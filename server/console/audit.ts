@@ -1,0 +1,60 @@
+import { and, desc, eq, gte, lt, lte, sql } from "drizzle-orm";
+import { z } from "zod";
+import type { AuditEntry, listAudit } from "@/lib/api/audit";
+import type { Parsed } from "@/lib/api/define";
+import type { Clock } from "@/server/base/clock";
+import { auditEntries } from "./db/audit";
+import type { Database } from "./db/database";
+import { decodeCursor, encodeCursor } from "./http/cursor";
+
+const MAX_ENTRIES = 1_000_000;
+const MAX_TEXT_LENGTH = 2000;
+
+type NewEntry = Pick<AuditEntry, "actor" | "actorKind" | "action" | "target"> & Partial<Omit<AuditEntry, "id" | "at">>;
+
+/** Who changed what. Entries are only appended; the oldest go beyond a million. */
+export class AuditLog {
+  constructor(
+    private readonly db: Database,
+    private readonly clock: Clock,
+  ) {}
+
+  record(entry: NewEntry): void {
+    const { lastInsertRowid } = this.db
+      .insert(auditEntries)
+      .values({
+        ...entry,
+        at: this.clock.nowMs(),
+        outcome: entry.outcome ?? "ok",
+        target: entry.target.slice(0, MAX_TEXT_LENGTH),
+        error: entry.error?.slice(0, MAX_TEXT_LENGTH),
+      })
+      .run();
+    this.db
+      .delete(auditEntries)
+      .where(lte(auditEntries.id, Number(lastInsertRowid) - MAX_ENTRIES))
+      .run();
+  }
+
+  list(query: Parsed<typeof listAudit, "query">) {
+    const { id, at, actor, action, target } = auditEntries;
+    const conditions = [
+      query.cursor ? lt(id, decodeCursor(query.cursor, z.number())) : undefined,
+      query.actor ? eq(actor, query.actor) : undefined,
+      query.target ? eq(target, query.target) : undefined,
+      query.action ? sql`instr(${action}, ${query.action}) = 1` : undefined,
+      query.q ? sql`instr(lower(${actor} || ' ' || ${action} || ' ' || ${target}), lower(${query.q})) > 0` : undefined,
+      query.from === undefined ? undefined : gte(at, query.from),
+      query.to === undefined ? undefined : lte(at, query.to),
+    ];
+    const rows = this.db
+      .select()
+      .from(auditEntries)
+      .where(and(...conditions))
+      .orderBy(desc(id))
+      .limit(query.limit + 1)
+      .all();
+    const items = rows.slice(0, query.limit);
+    return { items, nextCursor: rows.length > query.limit ? encodeCursor(items.at(-1)?.id) : null };
+  }
+}

@@ -1,0 +1,77 @@
+import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { eq } from "drizzle-orm";
+import type { Actor } from "@/lib/api/session";
+import type { NewToken, Token } from "@/lib/api/tokens";
+import type { Clock } from "@/server/base/clock";
+import { tokens } from "../db/auth";
+import type { Database } from "../db/database";
+import { notFound } from "../http/problem";
+
+const DAY_MS = 86_400_000;
+const HINT_LENGTH = 11;
+/** How stale `lastUsedAt` may be, so that a busy token does not write on every request. */
+const LAST_USED_STEP_MS = 60_000;
+
+const digest = (secret: string) => createHash("sha256").update(secret).digest("hex");
+const withoutDigest = ({ sha256, ...token }: typeof tokens.$inferSelect): Token => token;
+
+/** API tokens. Only a digest is kept; with 256 random bits it needs no salt or stretching. */
+export class Tokens {
+  constructor(
+    private readonly db: Database,
+    private readonly clock: Clock,
+  ) {}
+
+  list(): Token[] {
+    return this.db.select().from(tokens).all().map(withoutDigest);
+  }
+
+  create({ name, role, expiresInDays }: NewToken, createdBy: string): { record: Token; secret: string } {
+    const secret = `gantry_${randomBytes(32).toString("base64url")}`;
+    const createdAt = this.clock.nowMs();
+    const record: Token = {
+      id: randomUUID(),
+      name,
+      role,
+      hint: secret.slice(0, HINT_LENGTH),
+      createdBy,
+      createdAt,
+      expiresAt: expiresInDays ? createdAt + expiresInDays * DAY_MS : null,
+      lastUsedAt: null,
+    };
+    this.db
+      .insert(tokens)
+      .values({ ...record, sha256: digest(secret) })
+      .run();
+    return { record, secret };
+  }
+
+  delete(id: string): Token {
+    const row = this.db.delete(tokens).where(eq(tokens.id, id)).returning().get();
+    if (!row) throw notFound(`There is no token with the id ${id}.`);
+    return withoutDigest(row);
+  }
+
+  authenticate(secret: string): Actor | null {
+    const now = this.clock.nowMs();
+    const row = this.db
+      .select()
+      .from(tokens)
+      .where(eq(tokens.sha256, digest(secret)))
+      .get();
+    if (!row || (row.expiresAt !== null && row.expiresAt <= now)) return null;
+    if (row.lastUsedAt === null || now - row.lastUsedAt >= LAST_USED_STEP_MS) {
+      writeIfPossible(() => this.db.update(tokens).set({ lastUsedAt: now }).where(eq(tokens.id, row.id)).run());
+    }
+    return { kind: "token", id: row.id, name: row.name, role: row.role };
+  }
+}
+
+/** On a full disk the console is needed most, so bookkeeping must not lock anyone out. */
+function writeIfPossible(write: () => void): void {
+  try {
+    write();
+  } catch {
+    // The next use tries again.
+  }
+}

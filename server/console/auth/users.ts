@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import { and, count, eq, ne } from "drizzle-orm";
+import type { User } from "@/lib/api/users";
+import type { Role } from "@/lib/roles";
+import type { Clock } from "@/server/base/clock";
+import { accounts, sessions, users } from "../db/auth";
+import type { Database } from "../db/database";
+import { conflict, notFound } from "../http/problem";
+
+export async function hashPassword(password: string): Promise<string> {
+  return (await import("better-auth/crypto")).hashPassword(password);
+}
+
+/** better-auth knows a user by an email address. Gantry sends no mail, so it makes one up. */
+export function emailOf(userId: string): string {
+  return `${userId}@users.invalid`;
+}
+
+function toUser({ id, name, role, createdAt, lastSignInAt }: typeof users.$inferSelect): User {
+  return { id, username: name, role, createdAt: createdAt.getTime(), lastSignInAt };
+}
+
+/** The console's users. Methods take a finished hash, so that each check and its change are one step. */
+export class Users {
+  constructor(
+    private readonly db: Database,
+    private readonly clock: Clock,
+  ) {}
+
+  list(): User[] {
+    return this.db.select().from(users).orderBy(users.name).all().map(toUser);
+  }
+
+  isEmpty(): boolean {
+    return this.db.select({ id: users.id }).from(users).limit(1).get() === undefined;
+  }
+
+  findByName(username: string): User | undefined {
+    const row = this.db.select().from(users).where(eq(users.name, username)).get();
+    return row && toUser(row);
+  }
+
+  get(id: string): User {
+    const row = this.db.select().from(users).where(eq(users.id, id)).get();
+    if (!row) throw notFound(`There is no user with the id ${id}.`);
+    return toUser(row);
+  }
+
+  create(username: string, passwordHash: string, role: Role): User {
+    if (this.findByName(username)) throw conflict(`The user ${username} already exists.`);
+    const id = randomUUID();
+    const now = new Date(this.clock.nowMs());
+    const times = { createdAt: now, updatedAt: now };
+    this.db.transaction((tx) => {
+      tx.insert(users)
+        .values({ id, name: username, email: emailOf(id), emailVerified: true, role, ...times })
+        .run();
+      tx.insert(accounts)
+        .values({ id, userId: id, accountId: id, providerId: "credential", password: passwordHash, ...times })
+        .run();
+    });
+    return this.get(id);
+  }
+
+  setRole(id: string, role: Role): void {
+    if (role !== "admin") this.refuseLosingLastAdmin(id);
+    this.db.update(users).set({ role }).where(eq(users.id, id)).run();
+  }
+
+  /** Also signs the user out everywhere. */
+  setPassword(id: string, passwordHash: string): void {
+    this.db.transaction((tx) => {
+      tx.update(accounts).set({ password: passwordHash }).where(eq(accounts.userId, id)).run();
+      tx.delete(sessions).where(eq(sessions.userId, id)).run();
+    });
+  }
+
+  noteSignIn(id: string): void {
+    this.db.update(users).set({ lastSignInAt: this.clock.nowMs() }).where(eq(users.id, id)).run();
+  }
+
+  delete(id: string): void {
+    this.refuseLosingLastAdmin(id);
+    this.db.delete(users).where(eq(users.id, id)).run();
+  }
+
+  private refuseLosingLastAdmin(id: string): void {
+    const user = this.get(id);
+    const others = this.db
+      .select({ count: count() })
+      .from(users)
+      .where(and(eq(users.role, "admin"), ne(users.id, id)))
+      .get();
+    if (user.role === "admin" && !others?.count) {
+      throw conflict(`${user.username} is the last admin. Make another admin first.`);
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import type Sqlite from "better-sqlite3";
+import { GantryError } from "@/server/base/errors";
+import { auditMigrations } from "./audit";
+import { authMigrations } from "./auth";
+
+/** Each feature's steps, oldest first. A released step never changes: append another. */
+const MIGRATIONS: Record<string, readonly string[]> = {
+  auth: authMigrations,
+  audit: auditMigrations,
+};
+
+export function migrate(client: Sqlite.Database): void {
+  const applyAll = client.transaction(() => {
+    client.exec("CREATE TABLE IF NOT EXISTS migrations (feature TEXT PRIMARY KEY, applied INTEGER NOT NULL)");
+    const read = client.prepare<[string], number>("SELECT applied FROM migrations WHERE feature = ?").pluck();
+    const write = client.prepare("INSERT OR REPLACE INTO migrations VALUES (?, ?)");
+    for (const [feature, steps] of Object.entries(MIGRATIONS)) {
+      const applied = read.get(feature) ?? 0;
+      if (applied > steps.length) {
+        throw new GantryError(
+          "console-database",
+          `${client.name} was written by a newer Gantry. Upgrade, or use another --data folder.`,
+        );
+      }
+      for (const step of steps.slice(applied)) client.exec(step);
+      if (applied < steps.length) write.run(feature, steps.length);
+    }
+  });
+  applyAll.immediate();
+}

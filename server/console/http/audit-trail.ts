@@ -1,0 +1,58 @@
+import type { AuditEntry } from "@/lib/api/audit";
+import type { Problem } from "@/lib/api/common";
+import type { Actor } from "@/lib/api/session";
+import type { AuditLog } from "../audit";
+import type { AuditDetail } from "./handler";
+import type { Match } from "./match";
+import { clientAddress } from "./origin";
+
+/** Gathers what one request changed, and writes its one audit entry. */
+export class AuditTrail {
+  private detail: AuditDetail = {};
+  private closed: boolean;
+
+  constructor(
+    private readonly log: AuditLog,
+    private readonly match: Match,
+    private readonly request: Request,
+    private readonly actor: Actor | null,
+  ) {
+    const { route } = match.handler;
+    this.closed = route.method === "GET" || route.audited === false;
+  }
+
+  readonly add = (detail: AuditDetail): void => {
+    this.detail = { ...this.detail, ...detail };
+  };
+
+  close(problem?: Problem): void {
+    const actor = this.detail.actor ?? this.actor?.name;
+    // A stranger's request is not recorded, or anyone could fill the log.
+    if (this.closed || actor === undefined) return;
+    this.closed = true;
+    this.log.record({
+      actor,
+      actorKind: this.actor?.kind ?? "user",
+      address: clientAddress(this.request),
+      action: this.match.handler.route.id,
+      target: this.detail.target ?? Object.values(this.match.params).join("/"),
+      before: this.detail.before,
+      after: this.detail.after,
+      ...this.outcome(problem),
+    });
+  }
+
+  private outcome(problem?: Problem): Pick<AuditEntry, "outcome" | "error"> {
+    if (problem) {
+      const refused = problem.status === 401 || problem.status === 403;
+      return { outcome: refused ? "refused" : "failed", error: problem.detail };
+    }
+    const results = this.detail.results ?? [];
+    const failures = results.filter((result) => !result.ok);
+    if (failures.length === 0) return { outcome: "ok", error: null };
+    return {
+      outcome: failures.length < results.length ? "partial" : "failed",
+      error: failures.map((failure) => `${failure.brokerName}: ${failure.error}`).join("; "),
+    };
+  }
+}

@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { badRequest } from "./problem";
+
+export function encodeCursor(position: unknown): string {
+  return Buffer.from(JSON.stringify(position)).toString("base64url");
+}
+
+export function decodeCursor<Position>(cursor: string, schema: z.ZodType<Position>): Position {
+  try {
+    return schema.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));
+  } catch {
+    throw badRequest("cursor: not one that this list gave out. Start again without it.");
+  }
+}
+
+/** One page of a list held in memory, ordered by a unique key, so that changes repeat no item. */
+export function pageByKey<Item>(
+  all: Item[],
+  keyOf: (item: Item) => string,
+  { cursor, limit }: { cursor?: string; limit: number },
+): { items: Item[]; nextCursor: string | null } {
+  const after = cursor === undefined ? undefined : decodeCursor(cursor, z.string());
+  const rest = all
+    .filter((item) => after === undefined || keyOf(item) > after)
+    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  const last = rest.length > limit ? rest[limit - 1] : undefined;
+  return { items: rest.slice(0, limit), nextCursor: last ? encodeCursor(keyOf(last)) : null };
+}

@@ -1,0 +1,52 @@
+import type { BrokerResult } from "@/lib/api/common";
+import type { Parsed, Route } from "@/lib/api/define";
+import type { Actor } from "@/lib/api/session";
+import type { ConsoleServices } from "../services";
+
+/** What a handler knows about its change. The router adds who, when and the outcome. */
+export interface AuditDetail {
+  /** Defaults to the path's parameters. */
+  target?: string;
+  before?: unknown;
+  after?: unknown;
+  /** With these, the outcome is `partial` or `failed` if some or all brokers refused. */
+  results?: BrokerResult[];
+  /** Who acted, on a route that needs no sign-in. */
+  actor?: string;
+}
+
+export interface RequestContext<R extends Route> {
+  params: Parsed<R, "params">;
+  query: Parsed<R, "query">;
+  body: Parsed<R, "body">;
+  actor: R["role"] extends "public" ? Actor | null : Actor;
+  services: ConsoleServices;
+  request: Request;
+  /** Headers to add to the answer. */
+  responseHeaders: Headers;
+  /** Fires when the caller goes away or the console stops. */
+  signal: AbortSignal;
+  /** Adds to this request's audit entry. May be called more than once. */
+  audit: (detail: AuditDetail) => void;
+}
+
+type Answer<R extends Route> = R extends { stream: object }
+  ? AsyncIterable<Parsed<R, "stream">>
+  : R extends { produces: string }
+    ? Response
+    : R extends { response: object }
+      ? Parsed<R, "response">
+      : void;
+
+export interface Handler {
+  route: Route;
+  run: (context: never) => unknown;
+}
+
+/** Implements a route. By the time `run` is called, the request is authorised and valid. */
+export function handle<R extends Route>(
+  route: R,
+  run: (context: RequestContext<R>) => Answer<R> | Promise<Answer<R>>,
+): Handler {
+  return { route, run };
+}

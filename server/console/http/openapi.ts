@@ -1,0 +1,83 @@
+import { z } from "zod";
+import { problemSchema } from "@/lib/api/common";
+import { fullPath, type Route } from "@/lib/api/define";
+
+function jsonSchema(schema: z.core.$ZodType, io: "input" | "output") {
+  const converted = z.toJSONSchema(schema, { io, unrepresentable: "any" });
+  delete converted.$schema;
+  return converted;
+}
+
+function parameters(schema: z.ZodObject | undefined, place: "path" | "query") {
+  const fields: Record<string, z.ZodType> = schema?.shape ?? {};
+  return Object.entries(fields).map(([name, field]) => ({
+    name,
+    in: place,
+    required: place === "path" || !field.safeParse(undefined).success,
+    description: field.description,
+    schema: jsonSchema(field, "input"),
+  }));
+}
+
+function success(route: Route) {
+  const answer = (description: string, mediaType: string, schema: object) => ({
+    200: { description, content: { [mediaType]: { schema } } },
+  });
+  if (route.stream) {
+    return answer("One JSON value a line", "application/x-ndjson", jsonSchema(route.stream, "output"));
+  }
+  if (route.response) return answer("Success", "application/json", jsonSchema(route.response, "output"));
+  if (route.produces) return answer("Success", route.produces, {});
+  return { 204: { description: "Done" } };
+}
+
+function operation(route: Route) {
+  return {
+    operationId: route.id,
+    summary: route.summary,
+    tags: [route.id.split(".")[0]],
+    "x-role": route.role,
+    security: route.role === "public" ? [] : undefined,
+    parameters: [...parameters(route.params, "path"), ...parameters(route.query, "query")],
+    requestBody: route.body && {
+      required: true,
+      content: { "application/json": { schema: jsonSchema(route.body, "input") } },
+    },
+    responses: { ...success(route), default: { $ref: "#/components/responses/Problem" } },
+  };
+}
+
+export function openApiDocument(routes: Route[]) {
+  const paths: Record<string, Record<string, unknown>> = {};
+  for (const route of routes.filter(({ prefix }) => (prefix ?? "/api/v1") === "/api/v1")) {
+    (paths[fullPath(route)] ??= {})[route.method.toLowerCase()] = operation(route);
+  }
+  return {
+    openapi: "3.1.0",
+    info: {
+      title: "Gantry API",
+      version: "1",
+      description: "Times are milliseconds since the Unix epoch. `x-role` is the least role that an operation needs.",
+      license: { name: "Apache-2.0", identifier: "Apache-2.0" },
+    },
+    security: [{ token: [] }, { session: [] }],
+    paths,
+    components: {
+      securitySchemes: {
+        token: { type: "http", scheme: "bearer" },
+        session: {
+          type: "apiKey",
+          in: "cookie",
+          name: "gantry-ID.session_token",
+          description: "Set by signing in. ID differs between installations.",
+        },
+      },
+      responses: {
+        Problem: {
+          description: "RFC 9457 problem details",
+          content: { "application/problem+json": { schema: jsonSchema(problemSchema, "output") } },
+        },
+      },
+    },
+  };
+}

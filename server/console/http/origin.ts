@@ -1,0 +1,44 @@
+import { isIP } from "node:net";
+import { HttpError } from "./problem";
+
+function firstValue(request: Request, header: string): string | undefined {
+  return request.headers.get(header)?.split(",")[0]?.trim().toLowerCase();
+}
+
+function isOwnOrigin(request: Request, origin: string): boolean {
+  if (!URL.canParse(origin)) return false;
+  const { host } = new URL(origin);
+  return [firstValue(request, "x-forwarded-host"), firstValue(request, "host")].includes(host);
+}
+
+/**
+ * Refuses a change that a page on another origin made the browser send.
+ *
+ * `Sec-Fetch-Site` is the browser's own verdict, which no page can set, so it holds behind a proxy
+ * that rewrites `Host`. Browsers send it only over HTTPS and to loopback; otherwise `Origin` must
+ * match the host that was asked for. A request with neither header did not come from a page.
+ */
+export function refuseForeignOrigin(request: Request): void {
+  const site = request.headers.get("sec-fetch-site");
+  const origin = request.headers.get("origin");
+  if (site === "same-origin" || site === "none") return;
+  if (site === null && (origin === null || isOwnOrigin(request, origin))) return;
+  throw new HttpError(
+    403,
+    "foreign-origin",
+    "A page on another origin may not make changes. " +
+      "Behind a reverse proxy, pass the browser's host on in Host or X-Forwarded-Host.",
+  );
+}
+
+/** The address that the nearest proxy saw, or the socket's. For the record, never for access. */
+export function clientAddress(request: Request): string | null {
+  const address = request.headers.get("x-forwarded-for")?.split(",").at(-1)?.trim() ?? "";
+  return isIP(address) ? address.replace(/^::ffff:/, "") : null;
+}
+
+export function isHttps(request: Request): boolean {
+  return (
+    firstValue(request, "x-forwarded-proto") === "https" || request.headers.get("origin")?.startsWith("https:") === true
+  );
+}
