@@ -1,0 +1,84 @@
+"use client";
+import type { ReactNode } from "react";
+import { Card, ErrorState } from "@/components/ui";
+import type { SeriesSet } from "@/lib/api/metrics";
+import { type SeriesRequest, useSeries, useSeriesSets } from "@/lib/hooks/series";
+import { useTimeRange } from "@/lib/hooks/time-range";
+import { HeatMap } from "./heat-map";
+import { stepCount } from "./scales";
+import { type ChartLine, TimeChart, type TimeChartProps } from "./time-chart";
+
+export interface MetricLine extends SeriesRequest {
+  /** With `by`, each line is named after its series instead. */
+  label?: string;
+  stat?: "value" | "max" | "p50" | "p99";
+  color?: string;
+}
+
+interface ChartCard {
+  title: string;
+  description?: ReactNode;
+  actions?: ReactNode;
+  height?: number;
+}
+
+interface MetricChartProps extends ChartCard, Pick<TimeChartProps, "thresholds" | "marks" | "stacked" | "top"> {
+  /** All in one unit. */
+  lines: MetricLine[];
+}
+
+const LEGEND_HEIGHT = 20;
+const HEAT_MAP_COLUMNS = 60;
+
+/** A card with the live history of some metrics, over the page's time range. */
+export function MetricChart({ title, description, actions, lines, height = 190, ...chart }: MetricChartProps) {
+  const { query } = useTimeRange();
+  const { sets, error } = useSeriesSets(lines.map(({ label, stat, color, ...line }) => ({ ...line, ...query })));
+  const grid = sets.find((set) => set !== undefined);
+  return (
+    <Card title={title} description={description} actions={actions}>
+      {grid ? (
+        <TimeChart
+          {...chart}
+          label={title}
+          height={height}
+          grid={grid}
+          unit={grid}
+          lines={lines.flatMap((line, index) => linesOf(line, sets[index], grid, title))}
+        />
+      ) : (
+        <Pending error={error} height={height} />
+      )}
+    </Card>
+  );
+}
+
+/** A card with the spread of a histogram metric, over the page's time range. */
+export function MetricHeatMap({ title, description, actions, height = 190, ...request }: ChartCard & SeriesRequest) {
+  const { data, error } = useSeries({ points: HEAT_MAP_COLUMNS, ...request, ...useTimeRange().query });
+  return (
+    <Card title={title} description={description} actions={actions}>
+      {data ? (
+        <HeatMap label={title} height={height} grid={data} unit={data} bands={data.series[0]?.heat ?? []} />
+      ) : (
+        <Pending error={error} height={height} />
+      )}
+    </Card>
+  );
+}
+
+function Pending({ error, height }: { error: Error | null; height: number }) {
+  if (error) return <ErrorState error={error} />;
+  return <div aria-hidden className="bg-subtle animate-pulse rounded-lg" style={{ height: height + LEGEND_HEIGHT }} />;
+}
+
+/** Answers that arrived a moment apart can start a step apart, so each is moved onto the first one's grid. */
+function linesOf(line: MetricLine, set: SeriesSet | undefined, grid: SeriesSet, title: string): ChartLine[] {
+  if (set?.stepMs !== grid.stepMs) return [];
+  const shift = (grid.from - set.from) / grid.stepMs;
+  return set.series.map((series) => ({
+    label: line.by ? series.name : (line.label ?? title),
+    color: line.color,
+    values: Array.from({ length: stepCount(grid) }, (_, step) => series[line.stat ?? "value"]?.[step + shift] ?? null),
+  }));
+}

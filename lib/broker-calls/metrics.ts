@@ -1,0 +1,27 @@
+import { z } from "zod";
+import type { MetricName } from "../metrics";
+import { defineCall } from "./define";
+
+const histogramSchema = z.object({ count: z.number(), sum: z.number(), max: z.number(), buckets: z.array(z.number()) });
+
+/** One series: its labels in the order of the metric's definition, and its value. */
+const readingSchema = z.tuple([z.array(z.string()), z.union([z.number(), histogramSchema])]);
+export type Reading = z.infer<typeof readingSchema>;
+
+/** What a part of the broker reports. An empty list says that the metric is known and has no series. */
+export type Readings = Partial<Record<MetricName, Reading[]>>;
+
+const metricSampleSchema = z.object({
+  /** Counters and histograms count from this moment. */
+  startedAt: z.number(),
+  readings: z.record(z.string(), z.array(readingSchema)),
+});
+export type MetricSample = z.infer<typeof metricSampleSchema>;
+
+export const readMetrics = defineCall({
+  code: 28200,
+  name: "metrics",
+  access: "read",
+  input: z.object({}),
+  output: metricSampleSchema,
+});

@@ -1,0 +1,85 @@
+export const METRIC_LABELS = ["topic", "group", "replica", "cause"] as const;
+export type MetricLabel = (typeof METRIC_LABELS)[number];
+
+export interface MetricDefinition {
+  kind: "counter" | "gauge" | "histogram";
+  /** Brokers report histograms of `ms` in microseconds, so that they hold whole numbers. */
+  unit: "count" | "bytes" | "ms" | "ratio";
+  /** RocketMQ 5's name where it has one. Those count time in milliseconds; `gantry_` names, in seconds. */
+  prometheus: string;
+  help: string;
+  labels?: readonly MetricLabel[];
+  /** Ages and ratios do not add up: several series combine to their largest. */
+  combine?: "max";
+  /** A series that is not reported is unknown. Otherwise it is zero, and zeros need not be stored. */
+  absentIsUnknown?: true;
+}
+
+type More = Pick<MetricDefinition, "labels" | "combine" | "absentIsUnknown">;
+
+const ofKind =
+  (kind: MetricDefinition["kind"]) =>
+  (unit: MetricDefinition["unit"], prometheus: string, help: string, more: More = {}): MetricDefinition => ({
+    kind,
+    unit,
+    prometheus,
+    help,
+    ...more,
+  });
+const counter = ofKind("counter");
+const gauge = ofKind("gauge");
+const histogram = ofKind("histogram");
+
+const byTopic: More = { labels: ["topic"] };
+const bySubscription: More = { labels: ["group", "topic"] };
+const byReplica: More = { labels: ["replica"], combine: "max", absentIsUnknown: true };
+const largest: More = { combine: "max" };
+
+/** Every figure that brokers report, for the history and for `/metrics`. The keys are stored, so they never change. */
+export const METRICS = {
+  messagesIn: counter("count", "rocketmq_messages_in_total", "Messages received.", byTopic),
+  bytesIn: counter("bytes", "rocketmq_throughput_in_total", "Bytes received.", byTopic),
+  messagesOut: counter("count", "rocketmq_messages_out_total", "Messages delivered.", bySubscription),
+  bytesOut: counter("bytes", "rocketmq_throughput_out_total", "Bytes delivered.", bySubscription),
+  sendsRefused: counter("count", "gantry_sends_refused_total", "Sends refused.", { labels: ["cause"] }),
+  lagMessages: gauge("count", "rocketmq_consumer_lag_messages", "Messages not yet committed.", bySubscription),
+  lagTime: gauge("ms", "rocketmq_consumer_lag_latency", "Age of the oldest message not yet committed.", {
+    ...bySubscription,
+    ...largest,
+  }),
+  producers: gauge("count", "rocketmq_producer_connections", "Connected producers."),
+  consumers: gauge("count", "rocketmq_consumer_connections", "Connected consumers.", { labels: ["group"] }),
+  topics: gauge("count", "rocketmq_topic_number", "Topics."),
+  groups: gauge("count", "rocketmq_consumer_group_number", "Consumer groups."),
+  permission: gauge("count", "rocketmq_broker_permission", "The broker's permission: 4 read, 2 write.", largest),
+  writable: gauge("count", "gantry_store_writable", "1 while the store takes writes, otherwise 0."),
+
+  sendTime: histogram("ms", "gantry_send_duration_seconds", "Time from a send's arrival to its answer."),
+  appendTime: histogram("ms", "gantry_send_append_seconds", "Time that a send spends being appended."),
+  flushWaitTime: histogram("ms", "gantry_send_flush_wait_seconds", "Time that a send waits for its sync."),
+  replicaWaitTime: histogram("ms", "gantry_send_replica_wait_seconds", "Time that a send waits for a replica."),
+  pullTime: histogram("ms", "gantry_pull_duration_seconds", "Time to read a pull's messages."),
+  syncTime: histogram("ms", "gantry_store_sync_seconds", "Time of one sync of the commit log."),
+  groupCommitSize: histogram("count", "gantry_store_sync_messages", "Messages made durable by one sync."),
+
+  logBytes: counter("bytes", "gantry_store_written_bytes_total", "Bytes appended to the commit log."),
+  unflushedBytes: gauge("bytes", "rocketmq_storage_flush_behind_bytes", "Bytes written but not synced."),
+  unflushedAge: gauge("ms", "gantry_store_unflushed_age_seconds", "Age of the oldest byte not synced.", largest),
+  dispatchLagBytes: gauge("bytes", "rocketmq_storage_dispatch_behind_bytes", "Bytes not yet in a queue."),
+  storeBytes: gauge("bytes", "rocketmq_storage_size", "Bytes in the commit log."),
+  retainedTime: gauge("ms", "rocketmq_storage_message_reserve_time", "Age of the oldest message.", largest),
+  diskUsage: gauge("ratio", "gantry_disk_usage_ratio", "The usage that the watermarks are compared with.", largest),
+  diskUsedBytes: gauge("bytes", "gantry_disk_used_bytes", "Bytes used, of the capacity."),
+  diskCapacityBytes: gauge("bytes", "gantry_disk_capacity_bytes", "storeCapacityBytes, or the file system's size."),
+
+  replicaLagBytes: gauge("bytes", "gantry_replica_lag_bytes", "Bytes that a replica has not confirmed.", byReplica),
+  replicaLagTime: gauge("ms", "gantry_replica_lag_seconds", "Age of the oldest of those bytes.", byReplica),
+} satisfies Record<string, MetricDefinition>;
+
+export type MetricName = keyof typeof METRICS;
+export const METRIC_NAMES = Object.keys(METRICS) as [MetricName, ...MetricName[]];
+
+/** A newer broker may report metrics that this console has no definition for. */
+export function isMetricName(name: string): name is MetricName {
+  return Object.hasOwn(METRICS, name);
+}
