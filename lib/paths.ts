@@ -26,3 +26,12 @@ export function localPath(next: string | null): string {
   const url = new URL(next, origin);
   return url.origin === origin && !url.pathname.startsWith("//") ? url.pathname + url.search : "/";
 }
+
+/** Next hands path segments over still percent-encoded. A name such as `%DLQ%billing` may also be pasted as it is. */
+export function decodeSegment(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}

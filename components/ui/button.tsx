@@ -5,7 +5,8 @@ import Link from "next/link";
 import type { ComponentProps, MouseEvent, ReactNode } from "react";
 import { toast } from "sonner";
 import { cn } from "@/lib/cn";
-import { type Role, useCan } from "@/lib/hooks/role";
+import { useCan } from "@/lib/hooks/role";
+import type { Role } from "@/lib/roles";
 import { Tooltip } from "./tooltip";
 
 const variants = {

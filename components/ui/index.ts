@@ -11,3 +11,4 @@ export { EmptyState, ErrorState, Loading, NeedsGantry, NoMatch, QueryView, Unrea
 export { Segmented, UrlTabs } from "./tabs";
 export { Tooltip } from "./tooltip";
 export { Bytes, Count, Dash, Duration, Percent, Rate, Time } from "./values";
+export { submission } from "./submission";

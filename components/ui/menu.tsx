@@ -3,7 +3,7 @@ import { Check } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import type { ReactElement, ReactNode } from "react";
 import { cn } from "@/lib/cn";
-import type { Role } from "@/lib/hooks/role";
+import type { Role } from "@/lib/roles";
 import { useRoleRefusal } from "./button";
 
 export interface MenuItem {

@@ -2,6 +2,7 @@
 import { CircleAlert, Inbox, Lock, Puzzle, SearchX, Unplug } from "lucide-react";
 import { useTranslations } from "next-intl";
 import type { ReactNode } from "react";
+import { ApiError } from "@/lib/api/client";
 import { Notice } from "./badge";
 import { Button } from "./button";
 
@@ -66,15 +67,15 @@ const errorIcons = {
   failed: <CircleAlert />,
 };
 
-export function statusOf(error: Error): number | undefined {
-  return "status" in error && typeof error.status === "number" ? error.status : undefined;
+function statusOf(error: Error): number | undefined {
+  return error instanceof ApiError ? error.status : undefined;
 }
 
 function errorKind(error: Error): keyof typeof errorIcons {
   const status = statusOf(error);
   if (status === 401 || status === 403) return "refused";
   if (status === 404) return "notFound";
-  if (status === 0 || error instanceof TypeError) return "offline";
+  if (status === 0) return "offline";
   return status !== undefined && status >= 502 ? "down" : "failed";
 }
 
@@ -104,8 +105,7 @@ interface QueryViewProps<Data> {
 /** When a refresh fails, the last answer stays on the page and is marked as old. */
 export function QueryView<Data>({ query: { data, error, refetch }, children }: QueryViewProps<Data>) {
   const t = useTranslations("common.states");
-  if (error && (data === undefined || (statusOf(error) ?? 0) === 404))
-    return <ErrorState error={error} onRetry={refetch} />;
+  if (error && (data === undefined || statusOf(error) === 404)) return <ErrorState error={error} onRetry={refetch} />;
   if (data === undefined) return <Loading />;
   return (
     <>
@@ -119,19 +119,15 @@ export function QueryView<Data>({ query: { data, error, refetch }, children }: Q
   );
 }
 
-export function UnreachableBrokers({
-  brokers,
-}: {
-  brokers?: readonly { brokerName: string; error?: string | null }[];
-}) {
+export function UnreachableBrokers({ brokers }: { brokers?: readonly { brokerName: string; reason?: string }[] }) {
   const t = useTranslations("common.states");
   if (!brokers?.length) return null;
   return (
     <Notice tone="warn" title={t("unreachable", { count: brokers.length })}>
-      {brokers.map(({ brokerName, error }, index) => (
+      {brokers.map(({ brokerName, reason }, index) => (
         <div key={index}>
           <span className="font-mono text-[13px]">{brokerName}</span>
-          {error && `: ${error}`}
+          {reason && `: ${reason}`}
         </div>
       ))}
     </Notice>

@@ -1,11 +1,6 @@
 import { useParams } from "next/navigation";
+import { decodeSegment } from "../paths";
 
-/** A dynamic path segment as the user wrote it. Next hands segments over still percent-encoded. */
 export function useRouteParam(name: string): string {
-  const segment = String(useParams()[name] ?? "");
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
+  return decodeSegment(String(useParams()[name] ?? ""));
 }

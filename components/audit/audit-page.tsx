@@ -1,0 +1,134 @@
+"use client";
+import { ScrollText } from "lucide-react";
+import { useTranslations } from "next-intl";
+import { parseAsInteger, parseAsString, useQueryStates } from "nuqs";
+import {
+  Badge,
+  Card,
+  type Column,
+  DataTable,
+  DateTimeInput,
+  EmptyState,
+  Field,
+  LoadMore,
+  NoMatch,
+  Page,
+  QueryView,
+  SearchInput,
+  Time,
+  Toolbar,
+} from "@/components/ui";
+import type { AuditEntry } from "@/lib/api/audit";
+import { compareFields } from "@/lib/compare-fields";
+import { useAudit } from "@/lib/hooks/audit";
+import { AuditDetails } from "./audit-details";
+
+const filterParsers = { q: parseAsString.withDefault(""), from: parseAsInteger, to: parseAsInteger };
+const outcomeTones = { ok: "good", partial: "warn", failed: "bad", refused: "warn" } as const;
+
+export function AuditPage() {
+  const t = useTranslations("audit");
+  const [filter, setFilter] = useQueryStates(filterParsers);
+  const entries = useAudit(filter);
+  const columns = useColumns();
+  const empty = Object.values(filter).some(Boolean) ? (
+    <NoMatch onClear={() => setFilter(null)} />
+  ) : (
+    <EmptyState icon={<ScrollText />} title={t("empty")}>
+      {t("description")}
+    </EmptyState>
+  );
+  return (
+    <Page title={t("title")} description={t("description")}>
+      <Toolbar className="items-end gap-3">
+        <SearchInput label={t("filter")} maxLength={255} value={filter.q} onChange={(q) => setFilter({ q })} />
+        <Field label={t("from")}>
+          <DateTimeInput value={filter.from} onChange={(from) => setFilter({ from })} />
+        </Field>
+        <Field label={t("to")}>
+          <DateTimeInput value={filter.to} onChange={(to) => setFilter({ to })} />
+        </Field>
+      </Toolbar>
+      <QueryView query={entries}>
+        {(rows) => (
+          <Card flush>
+            <DataTable
+              label={t("title")}
+              rows={rows}
+              rowKey={(entry) => entry.id}
+              columns={columns}
+              pageSize={Infinity}
+              empty={empty}
+              expand={(entry) => <AuditDetails entry={entry} />}
+            />
+            <LoadMore query={entries} />
+          </Card>
+        )}
+      </QueryView>
+    </Page>
+  );
+}
+
+function useColumns(): Column<AuditEntry>[] {
+  const t = useTranslations("audit");
+  return [
+    {
+      id: "at",
+      header: t("when"),
+      hideBelow: "md",
+      className: "text-muted w-0",
+      cell: (entry) => <Time value={entry.at} />,
+    },
+    {
+      id: "actor",
+      header: t("who"),
+      cell: (entry) => (
+        <>
+          <span className="font-medium">{entry.actor}</span>{" "}
+          {entry.actorKind !== "user" && <Badge>{t(`actorKinds.${entry.actorKind}`)}</Badge>}
+          <div className="text-muted text-xs md:hidden">
+            <Time relative value={entry.at} />
+          </div>
+        </>
+      ),
+    },
+    {
+      id: "action",
+      header: t("action"),
+      className: "font-mono text-[13px] max-sm:wrap-anywhere",
+      cell: (entry) => entry.action,
+    },
+    {
+      id: "target",
+      header: t("target"),
+      hideBelow: "sm",
+      className: "font-mono text-[13px] wrap-anywhere",
+      cell: (entry) => entry.target,
+    },
+    {
+      id: "change",
+      header: t("changes"),
+      hideBelow: "xl",
+      className: "text-muted max-w-72 truncate text-xs",
+      cell: summarise,
+    },
+    {
+      id: "outcome",
+      header: t("outcome"),
+      cell: ({ outcome }) => <Badge tone={outcomeTones[outcome]}>{t(`outcomes.${outcome}`)}</Badge>,
+    },
+  ];
+}
+
+function summarise(entry: AuditEntry): string {
+  const changes = compareFields(entry.before, entry.after).filter(
+    ({ before, after }) => before !== undefined && after !== undefined && before !== after,
+  );
+  return (
+    entry.error ??
+    changes
+      .slice(0, 3)
+      .map(({ path, before, after }) => `${path} ${before} → ${after}`)
+      .join(", ")
+  );
+}

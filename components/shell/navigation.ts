@@ -1,0 +1,74 @@
+import {
+  Activity,
+  Blocks,
+  Clock,
+  GitFork,
+  HardDrive,
+  KeyRound,
+  Layers,
+  LayoutDashboard,
+  LifeBuoy,
+  type LucideIcon,
+  MailWarning,
+  ScrollText,
+  Search,
+  Settings,
+  UserRound,
+  Users,
+} from "lucide-react";
+import type { Messages } from "@/lib/i18n/catalogues";
+import type { Role } from "@/lib/roles";
+
+export interface Destination {
+  id: keyof Messages["shell"]["pages"];
+  href: string;
+  icon: LucideIcon;
+  needs?: Role;
+}
+
+interface Section {
+  id: keyof Messages["shell"]["sections"];
+  pages: Destination[];
+}
+
+export const sections: Section[] = [
+  {
+    id: "messaging",
+    pages: [
+      { id: "overview", href: "/", icon: LayoutDashboard },
+      { id: "topics", href: "/topics", icon: Layers },
+      { id: "search", href: "/search", icon: Search },
+      { id: "groups", href: "/groups", icon: Users },
+      { id: "deadLetters", href: "/dead-letters", icon: MailWarning },
+      { id: "pending", href: "/pending", icon: Clock },
+    ],
+  },
+  {
+    id: "store",
+    pages: [
+      { id: "segments", href: "/store/segments", icon: Blocks },
+      { id: "flush", href: "/store/flush", icon: Activity },
+      { id: "disk", href: "/store/disk", icon: HardDrive },
+      { id: "recovery", href: "/store/recovery", icon: LifeBuoy },
+      { id: "replication", href: "/replication", icon: GitFork },
+    ],
+  },
+  {
+    id: "administration",
+    pages: [
+      { id: "settings", href: "/settings", icon: Settings },
+      { id: "users", href: "/users", icon: UserRound, needs: "admin" },
+      { id: "tokens", href: "/tokens", icon: KeyRound, needs: "admin" },
+      { id: "audit", href: "/audit", icon: ScrollText, needs: "operator" },
+    ],
+  },
+];
+
+export const destinations = sections.flatMap((section) => section.pages);
+
+/** The page in the sidebar that a path belongs to, and the segments that lie below it. */
+export function locate(pathname: string): { page: Destination | undefined; below: string[] } {
+  const path = pathname.replace(/^\/messages\//, "/search/");
+  const page = destinations.find(({ href }) => path === href || path.startsWith(`${href}/`));
+  return { page, below: path.slice(page?.href.length).split("/").filter(Boolean) };
+}

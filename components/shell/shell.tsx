@@ -1,0 +1,40 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useRouter } from "next/navigation";
+import { type ReactNode, useEffect } from "react";
+import { ErrorState } from "@/components/ui";
+import { RoleContext } from "@/lib/hooks/role";
+import { useSession } from "@/lib/hooks/session";
+import { paths } from "@/lib/paths";
+import { Header } from "./header";
+import { Sidebar } from "./sidebar";
+
+/** The frame around every page that needs a sign-in. It holds no data: the API is what refuses a stranger. */
+export function Shell({ children }: { children: ReactNode }) {
+  const t = useTranslations("shell");
+  const router = useRouter();
+  const session = useSession();
+  const actor = session.data?.actor;
+
+  useEffect(() => {
+    if (actor === null) router.replace(paths.signIn(location.pathname + location.search));
+  }, [actor, router]);
+
+  if (!actor) return session.error && <ErrorState error={session.error} onRetry={session.refetch} />;
+  return (
+    <RoleContext value={actor.role}>
+      <a href="#content" className="bg-surface fixed -top-12 left-2 z-50 rounded-md border px-3 py-2 focus:top-2">
+        {t("skip")}
+      </a>
+      <div className="bg-surface fixed inset-y-0 left-0 w-56 border-r max-lg:hidden">
+        <Sidebar />
+      </div>
+      <div className="lg:pl-56">
+        <Header actor={actor} />
+        <main id="content" tabIndex={-1} className="mx-auto max-w-400 px-4 pt-6 pb-16 outline-none lg:px-8">
+          {children}
+        </main>
+      </div>
+    </RoleContext>
+  );
+}

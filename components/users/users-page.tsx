@@ -1,0 +1,122 @@
+"use client";
+import { Ellipsis, Plus } from "lucide-react";
+import { useTranslations } from "next-intl";
+import { useState } from "react";
+import {
+  Badge,
+  Button,
+  Card,
+  type Column,
+  DataTable,
+  Facts,
+  IconButton,
+  Menu,
+  Page,
+  QueryView,
+  Time,
+} from "@/components/ui";
+import type { User } from "@/lib/api/users";
+import { useSession } from "@/lib/hooks/session";
+import { useUsers } from "@/lib/hooks/users";
+import { ROLES } from "@/lib/roles";
+import { RoleBadge } from "./role";
+import { CreateUserDialog, DeleteUserDialog, PasswordDialog, RoleDialog } from "./user-dialogs";
+
+export function UsersPage() {
+  const t = useTranslations();
+  const users = useUsers();
+  const [creating, setCreating] = useState(false);
+  const create = (
+    <Button variant="primary" needs="admin" onClick={() => setCreating(true)}>
+      <Plus />
+      {t("users.create")}
+    </Button>
+  );
+  return (
+    <Page title={t("shell.pages.users")} description={t("users.description")} actions={create}>
+      <QueryView query={users}>{({ items }) => <UserTable users={items} />}</QueryView>
+      <Card title={t("users.roles")}>
+        <Facts
+          items={ROLES.map((role) => ({ label: t(`common.roles.${role}`), value: t(`users.roleHelp.${role}`) }))}
+        />
+      </Card>
+      {creating && <CreateUserDialog onClose={() => setCreating(false)} />}
+    </Page>
+  );
+}
+
+function UserTable({ users }: { users: User[] }) {
+  const t = useTranslations();
+  const myId = useSession().data?.actor?.id;
+  const admins = users.filter(({ role }) => role === "admin").length;
+  const columns: Column<User>[] = [
+    {
+      id: "name",
+      header: t("auth.username"),
+      sortBy: (user) => user.username,
+      cell: (user) => (
+        <span className="font-medium wrap-anywhere">
+          {user.username} {user.id === myId && <Badge>{t("users.you")}</Badge>}
+        </span>
+      ),
+    },
+    {
+      id: "role",
+      header: t("users.role"),
+      sortBy: (user) => ROLES.indexOf(user.role),
+      cell: (user) => <RoleBadge role={user.role} />,
+    },
+    {
+      id: "seen",
+      header: t("users.lastSignIn"),
+      sortBy: (user) => user.lastSignInAt,
+      cell: (user) => (user.lastSignInAt ? <Time relative value={user.lastSignInAt} /> : t("common.never")),
+    },
+    {
+      id: "created",
+      header: t("users.createdAt"),
+      hideBelow: "md",
+      sortBy: (user) => user.createdAt,
+      cell: (user) => <Time value={user.createdAt} />,
+    },
+    {
+      id: "actions",
+      header: null,
+      className: "w-0",
+      cell: (user) => <UserActions user={user} isLastAdmin={user.role === "admin" && admins === 1} />,
+    },
+  ];
+  return (
+    <Card flush>
+      <DataTable
+        label={t("shell.pages.users")}
+        rows={users}
+        rowKey={(user) => user.id}
+        columns={columns}
+        defaultSort="name"
+      />
+    </Card>
+  );
+}
+
+function UserActions({ user, isLastAdmin }: { user: User; isLastAdmin: boolean }) {
+  const t = useTranslations();
+  const [dialog, setDialog] = useState<"role" | "password" | "delete" | null>(null);
+  const props = { user, onClose: () => setDialog(null) };
+  const disabledReason = isLastAdmin && t("users.lastAdmin");
+  return (
+    <>
+      <Menu
+        trigger={<IconButton size="sm" label={t("users.actionsFor", { name: user.username })} icon={<Ellipsis />} />}
+        items={[
+          { label: t("users.changeRole"), disabledReason, onSelect: () => setDialog("role") },
+          { label: t("users.setPassword"), onSelect: () => setDialog("password") },
+          { label: t("common.delete"), danger: true, disabledReason, onSelect: () => setDialog("delete") },
+        ]}
+      />
+      {dialog === "role" && <RoleDialog {...props} />}
+      {dialog === "password" && <PasswordDialog {...props} />}
+      {dialog === "delete" && <DeleteUserDialog {...props} />}
+    </>
+  );
+}

@@ -1,0 +1,17 @@
+import { z } from "zod";
+
+export const SEVERITIES = ["critical", "warning", "info"] as const;
+
+const rawFindingSchema = z.object({
+  kind: z.string().describe("Names the sort of problem; also the key of its wording in the catalogues"),
+  severity: z.enum(SEVERITIES),
+  href: z.string().describe("The console page that shows the cause"),
+  values: z.record(z.string(), z.union([z.string(), z.number()])),
+});
+export type RawFinding = z.infer<typeof rawFindingSchema>;
+
+export const findingSchema = rawFindingSchema.extend({
+  title: z.string().describe("What is wrong, in English"),
+  detail: z.string().describe("What follows from it, and the cure"),
+});
+export type Finding = z.infer<typeof findingSchema>;

@@ -1,0 +1,37 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { api } from "../api/client";
+import type { RouteInput } from "../api/define";
+import { changePassword, getSession, setUp, signIn, signOut } from "../api/session";
+
+export const sessionKey = ["session"];
+
+export function useSession() {
+  return useQuery({ queryKey: sessionKey, queryFn: () => api(getSession), staleTime: 30_000 });
+}
+
+/** A change of user loads the page afresh, so that nothing fetched for one is shown to the next. */
+const leaveFor = (path: string) => () => window.location.assign(path);
+
+export function useSignIn(nextPath: string) {
+  return useMutation({
+    mutationFn: (body: RouteInput<typeof signIn>["body"]) => api(signIn, { body }),
+    onSuccess: leaveFor(nextPath),
+  });
+}
+
+export function useSetUp() {
+  return useMutation({
+    mutationFn: (body: RouteInput<typeof setUp>["body"]) => api(setUp, { body }),
+    onSuccess: leaveFor("/"),
+  });
+}
+
+export function useSignOut() {
+  return useMutation({ mutationFn: () => api(signOut), onSuccess: leaveFor("/sign-in") });
+}
+
+export function useChangePassword() {
+  return useMutation({
+    mutationFn: (body: RouteInput<typeof changePassword>["body"]) => api(changePassword, { body }),
+  });
+}
