@@ -1,0 +1,190 @@
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import { MessageChannel } from "node:worker_threads";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { silentLogger } from "@/server/base/log";
+import {
+  CONGESTED_BYTES,
+  connect,
+  connectPort,
+  decodeFrame,
+  encodeFrame,
+  hasValidSignature,
+  listen,
+  openSocket,
+  parseAddress,
+  RemotingClient,
+  RemotingError,
+  signRequest,
+} from ".";
+
+const echo = (request, connection) =>
+  connection.respond(request, { code: 0, fields: request.fields.toObject(), body: request.body });
+
+async function serve(onRequest, options = {}) {
+  const listener = await listen({
+    host: "127.0.0.1",
+    port: 0,
+    purpose: "the broker",
+    portSetting: "listenPort",
+    log: silentLogger,
+    onRequest,
+    ...options,
+  });
+  onTestFinished(() => listener.close(0));
+  return { listener, address: `127.0.0.1:${listener.port}` };
+}
+
+const closing = (connection) => new Promise((resolve) => connection.onClose(resolve));
+
+describe("a connection", () => {
+  it("answers in the header format of the request", async () => {
+    const connection = await connect((await serve(echo)).address, { format: "binary" });
+    const response = await connection.invoke({ code: 1, fields: { a: 1 }, body: "你好" });
+    expect([response.format, response.fields.get("a"), response.body.toString()]).toEqual(["binary", "1", "你好"]);
+  });
+
+  it("turns what a handler throws into an answer", async () => {
+    const { address } = await serve((request) => {
+      throw request.code === 1 ? new RemotingError(17, "no topic") : new Error("broken");
+    });
+    const connection = await connect(address);
+    await expect(connection.invoke({ code: 1 })).rejects.toMatchObject({ code: 17, message: "no topic" });
+    expect(await connection.request({ code: 2 })).toMatchObject({ code: 1, remark: "broken" });
+  });
+
+  it("carries the server's requests to the client, where an unknown one gets code 3", async () => {
+    const { address } = await serve(async (request, connection) => {
+      connection.respond(request, { code: (await connection.request({ code: 39 })).code });
+    });
+    expect((await (await connect(address)).request({ code: 1 })).code).toBe(3);
+  });
+
+  it("fails a request at its timeout, and when the peer closes", async () => {
+    const { address } = await serve((request, connection) => request.code === 2 && connection.close());
+    const connection = await connect(address);
+    await expect(connection.request({ code: 1 }, 20)).rejects.toMatchObject({ reason: "timeout" });
+    await expect(connection.request({ code: 2 })).rejects.toMatchObject({ reason: "closed" });
+  });
+
+  it("releases a body once, whether it was sent, oneway or cut off", async () => {
+    const release = vi.fn();
+    const body = [Buffer.alloc(10, 1), Buffer.alloc(100_000, 2), Buffer.alloc(10, 3)];
+    const { address } = await serve((request, connection) => {
+      connection.respond(request, { code: 0, body, release });
+      if (request.code === 2) connection.close();
+    });
+    const connection = await connect(address);
+    connection.oneway({ code: 1 });
+    expect((await connection.invoke({ code: 1 })).body.equals(Buffer.concat(body))).toBe(true);
+    await expect(connection.request({ code: 2 })).rejects.toThrow("closed");
+    await vi.waitFor(() => expect(release).toHaveBeenCalledTimes(3));
+  });
+
+  it("takes no more requests from a client that does not read, until it does", async () => {
+    const body = Buffer.alloc(CONGESTED_BYTES);
+    let taken = 0;
+    const { address, listener } = await serve((request, connection) => {
+      taken++;
+      connection.respond(request, { code: 0, body });
+    });
+    const socket = await openSocket(address);
+    socket.write(Buffer.concat(Array.from({ length: 200 }, () => encodeFrame({ code: 11 }))));
+    await vi.waitFor(() => expect([...listener.connections][0].congested).toBe(true));
+    expect(taken).toBeLessThan(50);
+    socket.resume();
+    await vi.waitFor(() => expect(taken).toBe(200), 20_000);
+  });
+
+  it("is closed when late answers pile up past the limit", async () => {
+    const { address } = await serve(
+      (request, connection) => connection.respond(request, { code: 0, body: Buffer.alloc(2000) }),
+      { maxUnsentBytes: 1000 },
+    );
+    await expect((await connect(address)).request({ code: 1 })).rejects.toMatchObject({ reason: "closed" });
+  });
+
+  it("works over a MessagePort, and closes with it", async () => {
+    const { port1, port2 } = new MessageChannel();
+    const server = connectPort(port1, { onRequest: echo });
+    const client = connectPort(port2);
+    const body = Buffer.alloc(3_000_000, 5);
+    const responses = await Promise.all([1, 2, 3].map(() => client.invoke({ code: 1, body })));
+    expect(responses.map((response) => response.body.equals(body))).toEqual([true, true, true]);
+    expect(server.peer.inProcess).toBe(true);
+    client.close();
+    await closing(server);
+  });
+});
+
+describe("a listener", () => {
+  it("closes only the connection that sent junk", async () => {
+    const { address } = await serve(echo);
+    const [good, bad] = [await connect(address), await openSocket(address)];
+    bad.resume().write("GET / HTTP/1.1\r\n\r\n");
+    await once(bad, "close");
+    expect((await good.request({ code: 1 })).code).toBe(0);
+  });
+
+  it("refuses connections past its limit", async () => {
+    const { address } = await serve(echo, { admit: (open) => open < 1 });
+    const first = await connect(address);
+    await closing(await connect(address));
+    expect((await first.request({ code: 1 })).code).toBe(0);
+  });
+
+  it("closes an idle connection", async () => {
+    const connection = await connect((await serve(echo, { idleTimeoutMs: 10 })).address);
+    await closing(connection);
+    expect(connection.closed).toBe(true);
+  });
+
+  it("finishes what it has taken before it stops, and refuses the rest with code 14", async () => {
+    let finish;
+    const { address, listener } = await serve((request, connection) => (finish = () => echo(request, connection)));
+    const connection = await connect(address);
+    const taken = connection.request({ code: 1 });
+    await vi.waitFor(() => expect(finish).toBeDefined());
+    const stopped = listener.close(60_000);
+    expect((await connection.request({ code: 1 })).code).toBe(14);
+    finish();
+    expect((await taken).code).toBe(0);
+    await stopped;
+  });
+
+  it("names a taken port and the setting that changes it", async () => {
+    const { port } = (await serve(echo)).listener;
+    await expect(serve(echo, { port })).rejects.toThrow(new RegExp(`port ${port} is already in use.*listenPort`));
+  });
+});
+
+describe("a client", () => {
+  it("says when nothing listens, and connects again later", async () => {
+    const { address, listener } = await serve(echo);
+    const client = new RemotingClient();
+    onTestFinished(() => client.close());
+    await Promise.all([closing(await client.connection(address)), listener.close(0)]);
+    await expect(client.request(address, { code: 1 })).rejects.toThrow(`Cannot reach ${address}: nothing is listening`);
+    await serve(echo, { port: listener.port });
+    expect((await client.request(address, { code: 1 })).code).toBe(0);
+  });
+
+  it("signs the field values in the order of their names, then the body", () => {
+    const signed = signRequest(
+      { code: 1, fields: { b: 2, a: "one" }, body: "body" },
+      { accessKey: "key", secretKey: "secret" },
+    );
+    expect(signed.fields.Signature).toBe(createHmac("sha1", "secret").update("keyone2body").digest("base64"));
+    expect(hasValidSignature(decodeFrame(encodeFrame(signed)), "secret")).toBe(true);
+    expect(hasValidSignature(decodeFrame(encodeFrame({ ...signed, body: "other" })), "secret")).toBe(false);
+  });
+
+  it("reads IPv6 addresses with and without brackets", () => {
+    expect(["[::1]:9876", "::1:9876", "host", "host:0"].map(parseAddress)).toEqual([
+      { host: "::1", port: 9876 },
+      { host: "::1", port: 9876 },
+      undefined,
+      undefined,
+    ]);
+  });
+});
