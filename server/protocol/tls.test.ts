@@ -7,7 +7,8 @@ import { afterAll, expect, it, onTestFinished } from "vitest";
 import { silentLogger } from "@/server/base/log";
 import { testSettings } from "@/server/config/testing/settings";
 import { writeCertificate } from "./testing/certificates";
-import { createConnector, createSocketAcceptor } from "./tls";
+import { openSocket } from "./client";
+import { createSocketAcceptor, outgoingTls } from "./tls";
 
 const folder = mkdtempSync(path.join(tmpdir(), "gantry-tls-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -27,16 +28,15 @@ async function listen(settings) {
   const listener = createServer((raw) => accept(raw, (socket) => socket.on("data", (data) => socket.write(data))));
   await once(listener.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => listener.close());
-  return (clientSettings) =>
-    new Promise((resolve) => {
-      const socket = createConnector(testSettings(clientSettings))("127.0.0.1", listener.address().port);
-      socket.on("error", () => {}).on("close", () => resolve(false));
-      socket.on("data", (data) => {
-        resolve(String(data) === "\0hello");
-        socket.destroy();
-      });
-      socket.write("\0hello");
-    });
+  return async (clientSettings) => {
+    const tls = outgoingTls(testSettings(clientSettings));
+    const socket = await openSocket(`127.0.0.1:${listener.address().port}`, { tls }).catch(() => null);
+    if (!socket) return false;
+    socket.write("\0hello");
+    const echo = await new Promise((resolve) => socket.on("data", resolve).on("close", resolve));
+    socket.destroy();
+    return String(echo) === "\0hello";
+  };
 }
 
 it.each([

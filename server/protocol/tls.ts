@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { connect as connectPlain, isIP, type Socket } from "node:net";
-import { connect as connectTls, createSecureContext, createServer, type Server, type TLSSocket } from "node:tls";
+import type { Socket } from "node:net";
+import { createSecureContext, createServer, type ConnectionOptions, type Server, type TLSSocket } from "node:tls";
 import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Logger } from "@/server/base/log";
 import type { Settings } from "@/server/config/settings";
@@ -133,19 +133,14 @@ export function createSocketAcceptor(settings: TlsSettings, log: Logger, protoco
   };
 }
 
-/** How to reach name servers and other brokers. What is written before the socket is ready waits for it. */
-export function createConnector(settings: TlsSettings): (host: string, port: number) => Socket {
-  if (!settings.tlsEnable && settings.tlsServerMode !== "enforcing") return (host, port) => connectPlain(port, host);
+/** The `tls` option for connections to name servers and other brokers. Undefined means plain ones. */
+export function outgoingTls(settings: TlsSettings): ConnectionOptions | undefined {
+  if (!settings.tlsEnable && settings.tlsServerMode !== "enforcing") return undefined;
   const identity = readIdentity(settings, "Client");
-  const secureContext = createSecureContext(identity);
-  return (host, port) =>
-    connectTls({
-      host,
-      port,
-      secureContext,
-      servername: isIP(host) ? undefined : host,
-      rejectUnauthorized: identity.ca !== undefined,
-      // Routes name brokers by address, so RocketMQ checks who signed a certificate and not whom it names.
-      checkServerIdentity: () => undefined,
-    });
+  return {
+    secureContext: createSecureContext(identity),
+    rejectUnauthorized: identity.ca !== undefined,
+    // Routes name brokers by address, so RocketMQ checks who signed a certificate and not whom it names.
+    checkServerIdentity: () => undefined,
+  };
 }
