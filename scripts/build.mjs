@@ -1,8 +1,9 @@
 // Builds what is out of date. `node scripts/build.mjs server` leaves the pages out.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
+import { grpcDefinition } from "./grpc-definition.mjs";
 import { root, unlessCurrent } from "./stamp.mjs";
 
 const toolInputs = ["package.json", "package-lock.json", "tsconfig.json", "scripts/build.mjs"];
@@ -22,6 +23,7 @@ async function buildServer() {
     loader: { ".sql": "text" },
     logLevel: "warning",
   });
+  writeFileSync(path.join(root, "dist/rocketmq-v2.json"), grpcDefinition());
   chmodSync(path.join(root, "dist/cli.js"), 0o755);
 }
 
@@ -34,7 +36,7 @@ function buildPages() {
   });
 }
 
-await unlessCurrent("dist/.stamp", ["server", "lib", ...toolInputs], buildServer);
+await unlessCurrent("dist/.stamp", ["server", "lib", "scripts/grpc-definition.mjs", ...toolInputs], buildServer);
 if (process.argv[2] !== "server") {
   const pageInputs = ["app", "components", "lib", "public", "next.config.mjs", "postcss.config.mjs"];
   await unlessCurrent(".next/.stamp", [...pageInputs, ...toolInputs], buildPages);
