@@ -47,7 +47,7 @@ export const groupSummarySchema = z.object({
       out: counterSchema,
     }),
   ),
-  /** Queues with unread messages whose offset has stood still for a minute although the group has members. */
+  /** Queues with unread messages whose offset has stood still for half a minute although the group has members. */
   stuckQueues: z.array(
     z.object({ topic: z.string(), queueId: z.number(), queueOffset: z.number(), sinceMs: z.number() }),
   ),

@@ -18,6 +18,8 @@ export interface Peer {
   readonly protocol: "remoting" | "grpc";
   /** `host:port` */
   readonly address: string;
+  /** True while the client is behind with reading, so that it should be given no more messages. */
+  readonly congested?: boolean;
   /** Best effort: a notice to a client that has gone, or does not read, is dropped. */
   notify(notice: ClientNotice): void;
 }

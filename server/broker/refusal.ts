@@ -1,4 +1,4 @@
-import { GantryError } from "@/server/base/errors";
+import { errorCode, errorMessage, GantryError } from "@/server/base/errors";
 
 /** Why the broker turned a request down. Each protocol maps these to its own status codes. */
 export type RefusalCause =
@@ -31,4 +31,18 @@ export class Refusal extends GantryError {
   ) {
     super(reason, message);
   }
+}
+
+const CAUSES_BY_CODE = new Map<string | undefined, RefusalCause>([
+  ["bad-message", "illegal-message"],
+  ["bad-batch", "illegal-message"],
+  ["disk-full", "disk-full"],
+  ["ENOSPC", "disk-full"],
+  ["wrong-role", "not-master"],
+]);
+
+/** For what a write to the store threw. */
+export function asRefusal(thrown: unknown): Refusal {
+  if (thrown instanceof Refusal) return thrown;
+  return new Refusal(CAUSES_BY_CODE.get(errorCode(thrown)) ?? "store-unavailable", errorMessage(thrown));
 }

@@ -5,6 +5,7 @@ import { QueueTable } from "./maps";
 const GUARD_MS = 3600_000;
 /** A broadcast member's id changes when it restarts, so its hold cannot wait for ever. */
 const MEMBER_HOLD_MS = 24 * 3600_000;
+const RETURN_WINDOW_MS = 60_000;
 
 /** The `clientId` of a hold on a clustering group, whose members share one position. */
 export const WHOLE_GROUP = "";
@@ -36,6 +37,17 @@ export class ResetHolds {
 
   get(group: string, topic: string, queueId: number, clientId = WHOLE_GROUP): ResetHold | undefined {
     return this.table.isEmpty ? undefined : this.table.get(group, topic, queueId)?.get(clientId);
+  }
+
+  /** A reset made while a broadcast group was offline applies to each member that comes back with the first. */
+  ofBroadcaster(group: string, topic: string, queueId: number, clientId: string): ResetHold | undefined {
+    const own = this.get(group, topic, queueId, clientId);
+    const shared = this.get(group, topic, queueId);
+    if (!shared || (own && own.resetAtMs >= shared.resetAtMs)) return own;
+    const nowMs = this.clock.nowMs();
+    shared.reachedAtMs ??= nowMs;
+    if (nowMs - shared.reachedAtMs <= RETURN_WINDOW_MS) this.place(group, topic, queueId, clientId, shared.target);
+    return this.get(group, topic, queueId, clientId);
   }
 
   place(group: string, topic: string, queueId: number, clientId: string, target: number): void {

@@ -31,4 +31,20 @@ export const brokerKeys = {
     live: true,
     help: "A pull's answer takes no further message beyond this size.",
   }),
+  maxConnections: integer(10_000, {
+    min: 1,
+    live: true,
+    help: "The most client connections. Further ones are closed.",
+  }),
+  maxParkedPulls: integer(200_000, { min: 1, live: true, help: "The most long polls that wait at one time." }),
+  maxParkedPullsPerConnection: integer(10_000, {
+    min: 1,
+    live: true,
+    help: "The most long polls that one connection has waiting.",
+  }),
+  serverChannelMaxIdleTimeSeconds: integer(120, {
+    unit: "seconds",
+    max: 86_400,
+    help: "Silence after which a connection is closed. 0 keeps it.",
+  }),
 };

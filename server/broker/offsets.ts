@@ -1,0 +1,87 @@
+import type { Clock } from "@/server/base/clock";
+import type { StoreReader } from "@/server/store/store";
+import { QueueTable } from "./maps";
+import { Refusal } from "./refusal";
+import type { ResetHolds } from "./reset-holds";
+
+export interface Progress {
+  /** The next offset that the group will read. */
+  offset: number;
+  /** When it last changed, or was loaded. */
+  movedAtMs: number;
+}
+
+export type OffsetEntry = [group: string, topic: string, queueId: number, offset: number];
+
+/** Each group's position in each queue. */
+export class Offsets {
+  /** Counts changes, so that an unchanged table is not saved again. */
+  revision = 0;
+  private readonly table = new QueueTable<Progress>();
+
+  constructor(
+    private readonly holds: ResetHolds,
+    private readonly clock: Clock,
+  ) {}
+
+  get(group: string, topic: string, queueId: number): number | undefined {
+    return this.table.get(group, topic, queueId)?.offset;
+  }
+
+  /** For the broker's own progress and for resets. A client's goes through `commit`. */
+  set(group: string, topic: string, queueId: number, offset: number): void {
+    if (this.get(group, topic, queueId) === offset) return;
+    this.table.set(group, topic, queueId, { offset, movedAtMs: this.clock.nowMs() });
+    this.revision++;
+  }
+
+  /** False, with nothing changed, when the commit stems from before a reset. */
+  commit(group: string, topic: string, queueId: number, offset: number): boolean {
+    if (offset < 0 || !Number.isSafeInteger(offset)) {
+      throw new Refusal("bad-request", `${offset} is not a queue offset that can be committed.`);
+    }
+    const hold = this.holds.get(group, topic, queueId);
+    if (hold && (offset < hold.servedFrom || offset > hold.servedTo)) return false;
+    this.set(group, topic, queueId, offset);
+    return true;
+  }
+
+  groupNames(): string[] {
+    return this.table.groupNames();
+  }
+
+  /** By topic, then queue id. */
+  ofGroup(group: string): ReadonlyMap<string, ReadonlyMap<number, Readonly<Progress>>> {
+    return this.table.ofGroup(group);
+  }
+
+  entries(): OffsetEntry[] {
+    return Array.from(this.table.entries(), ([group, topic, queueId, { offset }]) => [group, topic, queueId, offset]);
+  }
+
+  load(entries: Iterable<OffsetEntry>): void {
+    this.table.clear();
+    for (const entry of entries) this.set(...entry);
+    this.revision++;
+  }
+
+  deleteGroup(group: string): void {
+    this.table.deleteGroup(group);
+    this.holds.releaseWhere((hold) => hold.group === group);
+    this.revision++;
+  }
+
+  deleteTopic(topic: string): void {
+    this.table.deleteTopic(topic);
+    this.holds.releaseWhere((hold) => hold.topic === topic);
+    this.revision++;
+  }
+
+  /** After the log has lost its tail, an offset past the end would skip the next messages. Returns what it was. */
+  clampToQueues(queues: Pick<StoreReader, "nextOffset">): OffsetEntry[] {
+    const ahead = this.entries().filter(([, topic, queueId, offset]) => offset > queues.nextOffset(topic, queueId));
+    for (const [group, topic, queueId] of ahead) this.set(group, topic, queueId, queues.nextOffset(topic, queueId));
+    this.holds.releaseWhere((hold) => hold.target > queues.nextOffset(hold.topic, hold.queueId));
+    return ahead;
+  }
+}

@@ -1,0 +1,113 @@
+import type { z } from "zod";
+import type { BrokerCall } from "@/lib/broker-calls/define";
+import { Refusal } from "@/server/broker/refusal";
+import type { Role } from "@/server/broker/role";
+import { badRequest, ResponseCode, unsupportedRequest, type Command, type OutgoingCommand } from "@/server/protocol";
+import { asRemotingError } from "./refusals";
+import type { Session } from "./session";
+
+/** A response. Its code is 0 unless it says otherwise. */
+export type Answer = Partial<OutgoingCommand> | void;
+
+/** What it throws, or rejects with, becomes the answer. */
+export type Handler = (request: Command, session: Session) => Answer | Promise<Answer>;
+
+/** Answers by itself through `session.connection`, exactly once, unless it throws. */
+export type RawHandler = (request: Command, session: Session) => void;
+
+/** Runs before the handler, for network peers only. It refuses by throwing or rejecting. */
+export type Guard = (request: Command, session: Session) => void | Promise<void>;
+
+/** Requests of one connection that wait for something other than a message or a flush. */
+const MAX_PENDING_PER_SESSION = 4096;
+
+/** Finds each request's handler. */
+export class Dispatcher {
+  guard: Guard | undefined = undefined;
+  private readonly handlers = new Map<number, RawHandler>();
+  private readonly calls = new Map<number, BrokerCall>();
+  private readonly pendingCounts = new WeakMap<Session, number>();
+
+  constructor(private readonly role: Role) {}
+
+  /** The names of the Gantry calls that this broker answers. */
+  get capabilities(): string[] {
+    return [...this.calls.values()].map((call) => call.name).sort();
+  }
+
+  handle(code: number, handler: Handler): void {
+    this.handleRaw(code, (request, session) => {
+      this.checkPending(session);
+      const respond = (answer: Answer) =>
+        session.connection.respond(request, { code: ResponseCode.SUCCESS, ...answer });
+      const answer = handler(request, session);
+      if (answer instanceof Promise) this.track(answer.then(respond), request, session);
+      else respond(answer);
+    });
+  }
+
+  handleRaw(code: number, handler: RawHandler): void {
+    if (this.handlers.has(code)) throw new Error(`Request code ${code} has two handlers`);
+    this.handlers.set(code, handler);
+  }
+
+  call<Input extends z.ZodType, Output extends z.ZodType>(
+    definition: BrokerCall<Input, Output>,
+    answer: (input: z.output<Input>, session: Session) => z.input<Output> | Promise<z.input<Output>>,
+  ): void {
+    this.calls.set(definition.code, definition);
+    this.handle(definition.code, async (request, session) => {
+      if (definition.access === "write" && this.role.current === "read-only") this.role.requireMaster();
+      return { body: JSON.stringify((await answer(parseInput(definition, request.body), session)) ?? null) };
+    });
+  }
+
+  dispatch(request: Command, session: Session): void {
+    try {
+      const verdict = session.connection.peer.inProcess ? undefined : this.guard?.(request, session);
+      if (verdict === undefined) return this.run(request, session);
+      this.track(
+        verdict.then(() => this.run(request, session)),
+        request,
+        session,
+      );
+    } catch (error) {
+      session.connection.respondError(request, asRemotingError(error));
+    }
+  }
+
+  private run(request: Command, session: Session): void {
+    (this.handlers.get(request.code) ?? unsupportedRequest)(request, session);
+  }
+
+  private checkPending(session: Session): void {
+    if ((this.pendingCounts.get(session) ?? 0) < MAX_PENDING_PER_SESSION) return;
+    throw new Refusal(
+      "busy",
+      `This connection has ${MAX_PENDING_PER_SESSION} requests under way. Wait for their answers.`,
+    );
+  }
+
+  private track(work: Promise<void>, request: Command, session: Session): void {
+    const count = (change: number) => this.pendingCounts.set(session, (this.pendingCounts.get(session) ?? 0) + change);
+    count(1);
+    void work
+      .catch((error) => session.connection.respondError(request, asRemotingError(error)))
+      .finally(() => count(-1));
+  }
+}
+
+function parseInput<Input extends z.ZodType>(definition: BrokerCall<Input>, body: Buffer): z.output<Input> {
+  let json: unknown;
+  try {
+    json = body.length === 0 ? {} : JSON.parse(body.toString());
+  } catch {
+    throw badRequest(`The body of ${definition.name} is not JSON`);
+  }
+  const parsed = definition.input.safeParse(json);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw badRequest(
+    `The input of ${definition.name} is wrong at "${issue?.path.map(String).join(".")}": ${issue?.message}`,
+  );
+}

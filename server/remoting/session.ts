@@ -1,0 +1,86 @@
+import { stringifyRocketmqJson } from "@/server/base/rocketmq-json";
+import type { ClientNotice, Peer } from "@/server/broker/peer";
+import { Refusal } from "@/server/broker/refusal";
+import { RequestCode, type Connection, type OutgoingCommand } from "@/server/protocol";
+import { offsetTable } from "./bodies";
+
+/** Reads of stored messages that one connection may have under way, and waiting for their turn. */
+const MAX_READS_RUNNING = 8;
+const MAX_READS_WAITING = 1024;
+
+/** What the broker knows of one remoting connection. */
+export class Session implements Peer {
+  readonly protocol = "remoting";
+  readonly address: string;
+  /** From its last heartbeat. */
+  language = "JAVA";
+  /** The `topic@group` of a reset that this connection was told to finish by committing the offsets itself. */
+  resetByCommit: string | undefined = undefined;
+  private readsRunning = 0;
+  private readonly readsWaiting: (() => void)[] = [];
+
+  constructor(
+    readonly connection: Connection,
+    private readonly broker: { readonly brokerName: string },
+  ) {
+    this.address = connection.remoteAddress;
+  }
+
+  get congested(): boolean {
+    return this.connection.congested;
+  }
+
+  notify(notice: ClientNotice): void {
+    if (!this.congested) this.connection.oneway(this.encode(notice));
+  }
+
+  /** Runs a read when it has its turn, so that a pipeline of requests cannot load all of their answers at once. */
+  async read<Result>(action: () => Promise<Result>): Promise<Result> {
+    const mustWait = this.readsRunning >= MAX_READS_RUNNING;
+    if (mustWait && this.readsWaiting.length >= MAX_READS_WAITING) throw tooFarBehind();
+    if (mustWait) await new Promise<void>((resolve) => this.readsWaiting.push(resolve));
+    else this.readsRunning++;
+    try {
+      if (mustWait && (this.congested || this.connection.closed)) throw tooFarBehind();
+      return await action();
+    } finally {
+      const next = this.readsWaiting.shift();
+      if (next) next();
+      else this.readsRunning--;
+    }
+  }
+
+  private encode(notice: ClientNotice): OutgoingCommand {
+    switch (notice.kind) {
+      case "members-changed":
+        return { code: RequestCode.NOTIFY_CONSUMER_IDS_CHANGED, fields: { consumerGroup: notice.group } };
+      case "offsets-reset": {
+        const { topic, group, timestampMs: timestamp } = notice;
+        const table = offsetTable(this.broker.brokerName, topic, notice.offsets);
+        // The C++ client reads a list where the others read a table keyed by queue.
+        const offsets = this.language === "CPP" ? [...table].map(([queue, offset]) => ({ ...queue, offset })) : table;
+        return {
+          code: RequestCode.RESET_CONSUMER_CLIENT_OFFSET,
+          fields: { topic, group, timestamp, isForce: false },
+          body: stringifyRocketmqJson({ offsetTable: offsets }),
+        };
+      }
+      case "check-transaction":
+        return {
+          code: RequestCode.CHECK_TRANSACTION_STATE,
+          fields: {
+            commitLogOffset: notice.logOffset,
+            tranStateTableOffset: notice.queueOffset,
+            msgId: notice.uniqueKey,
+            transactionId: notice.uniqueKey,
+            offsetMsgId: notice.offsetMsgId,
+          },
+          body: notice.record,
+        };
+    }
+  }
+}
+
+function tooFarBehind(): Refusal {
+  return new Refusal("busy", "This connection has too many answers outstanding. Read them, then ask again.");
+}
