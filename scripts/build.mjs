@@ -1,6 +1,6 @@
 // Builds what is out of date. `node scripts/build.mjs server` leaves the pages out.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 import { grpcDefinition } from "./grpc-definition.mjs";
@@ -25,6 +25,7 @@ async function buildServer() {
   });
   writeFileSync(path.join(root, "dist/rocketmq-v2.json"), grpcDefinition());
   chmodSync(path.join(root, "dist/cli.js"), 0o755);
+  copyFileSync(path.join(root, "server/runtime/public-types.ts"), path.join(root, "dist/index.d.ts"));
 }
 
 function buildPages() {

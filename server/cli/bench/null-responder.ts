@@ -1,0 +1,18 @@
+// The ceiling for any broker on this machine: it parses each send and answers without storing it.
+import { silentLogger } from "@/server/base/log";
+import { listen, SendReply } from "@/server/protocol";
+
+export async function serveNullResponder(): Promise<number> {
+  const reply = new SendReply("7F00000100000000", { TRACE_ON: "true", MSG_REGION: "DefaultRegion" });
+  let sends = 0;
+  const listener = await listen({
+    host: "127.0.0.1",
+    port: 0,
+    purpose: "the null responder",
+    portSetting: "listenPort",
+    log: silentLogger,
+    onRequest: (request, connection) =>
+      connection.respondStored(request, reply, 0, request.fields.integer("e"), sends++),
+  });
+  return listener.port;
+}

@@ -1,0 +1,95 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { GantryError } from "@/server/base/errors";
+import { RemotingClient, splitAddresses } from "@/server/protocol";
+import { measure, type LoadShape } from "./load";
+import { cpuMicros, Meter, type Measurement } from "./meter";
+import { findBacklogs, startPullLoad } from "./pull-load";
+import { startSendLoad } from "./send-load";
+import { findTargets, type Target } from "./target";
+
+export interface BenchOptions {
+  namesrv?: string;
+  null?: boolean;
+  mode: "send" | "pull";
+  topic: string;
+  queues: number;
+  connections: number;
+  inFlight: number;
+  size: number;
+  duration: number;
+  warmup: number;
+  messages?: number;
+  backlog: number;
+  pid?: number;
+  accessKey?: string;
+  secretKey?: string;
+}
+
+const MAX_IN_FLIGHT_BYTES = 1024 ** 3;
+/** The longest wait that a timer can express. */
+const UNTIL_DONE_SECONDS = 2_000_000;
+
+function shapeOf({ topic, connections, inFlight, size, accessKey, secretKey }: BenchOptions): LoadShape {
+  if (connections * inFlight * size > MAX_IN_FLIGHT_BYTES) {
+    throw new GantryError(
+      "bad-option",
+      "More than 1 GiB would be in flight. Lower --size, --in-flight or --connections.",
+    );
+  }
+  if (!accessKey !== !secretKey) throw new GantryError("bad-option", "Give --access-key and --secret-key together.");
+  const credentials = accessKey && secretKey ? { accessKey, secretKey } : undefined;
+  return { topic, connections, inFlight, bodyBytes: size, credentials };
+}
+
+function measureSends(targets: Target[], options: BenchOptions, meter: Meter): Promise<Measurement> {
+  const load = startSendLoad(targets, shapeOf(options), meter, options.messages);
+  return options.messages
+    ? measure(load, meter, 0, UNTIL_DONE_SECONDS)
+    : measure(load, meter, options.warmup, options.duration);
+}
+
+async function measurePulls(client: RemotingClient, targets: Target[], options: BenchOptions): Promise<Measurement> {
+  const held = (await findBacklogs(client, targets, options.topic)).reduce(
+    (sum, { start, end }) => sum + end - start,
+    0,
+  );
+  if (held < options.backlog)
+    await measureSends(targets, { ...options, messages: options.backlog - held }, new Meter());
+  const meter = new Meter(options.pid);
+  const load = await startPullLoad(await findBacklogs(client, targets, options.topic), shapeOf(options), meter);
+  return measure(load, meter, options.warmup, options.duration);
+}
+
+async function measureNullResponder(options: BenchOptions): Promise<Measurement> {
+  if (options.mode !== "send") throw new GantryError("bad-option", "The null responder answers sends only.");
+  const responder = fork(process.argv[1] as string, ["null-responder"]);
+  try {
+    const [port] = (await once(responder, "message")) as [number];
+    const meter = new Meter(process.platform === "linux" ? responder.pid : undefined);
+    return await measureSends([{ address: `127.0.0.1:${port}`, queues: options.queues }], options, meter);
+  } finally {
+    responder.disconnect();
+  }
+}
+
+export async function runBench(options: BenchOptions): Promise<Measurement> {
+  if (options.null) return measureNullResponder(options);
+  if (!options.namesrv) throw new GantryError("bad-option", "Name the cluster with -n host:port, or use --null.");
+  try {
+    if (options.pid) cpuMicros(options.pid);
+  } catch {
+    throw new GantryError(
+      "bad-option",
+      `--pid needs a running process on this Linux machine, and ${options.pid} is none.`,
+    );
+  }
+  const client = new RemotingClient({ credentials: shapeOf(options).credentials });
+  try {
+    const targets = await findTargets(client, splitAddresses(options.namesrv), options.topic, options.queues);
+    if (options.mode === "pull") return await measurePulls(client, targets, options);
+    return await measureSends(targets, options, new Meter(options.pid));
+  } finally {
+    await client.close();
+  }
+}

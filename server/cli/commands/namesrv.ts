@@ -1,0 +1,20 @@
+import type { Command } from "commander";
+import { checkExposure } from "@/server/runtime/exposure";
+import { runInForeground } from "../foreground";
+import { addSettingOptions, configurationOf, type SettingOptions } from "../options";
+
+async function start(options: SettingOptions) {
+  const configuration = configurationOf(options);
+  checkExposure(configuration.settings);
+  const { createLogger } = await import("@/server/base/log");
+  const { startNameServerNode } = await import("@/server/runtime/name-server-node");
+  const { server, address } = await startNameServerNode(configuration, createLogger(configuration.settings.logLevel));
+  return { info: { namesrvAddr: address }, stop: () => server.stop() };
+}
+
+export function addNamesrvCommand(program: Command): void {
+  const command = program.command("namesrv").description("run a name server alone");
+  addSettingOptions(command, ["host", "allowAnonymous", "namesrvPort"]).action((options: SettingOptions) =>
+    runInForeground(() => start(options)),
+  );
+}

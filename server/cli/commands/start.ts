@@ -1,0 +1,35 @@
+import { Option, type Command } from "commander";
+import { settingsHelp } from "@/server/config/reference";
+import { launch, type LaunchOptions } from "@/server/runtime/launch";
+import { runInForeground } from "../foreground";
+import { addSettingOptions, configurationOf, type SettingOptions } from "../options";
+
+interface StartOptions extends SettingOptions {
+  namesrv: boolean;
+  console: boolean;
+  dev?: boolean;
+}
+
+async function start(options: StartOptions) {
+  const configuration = configurationOf(options);
+  const launchOptions: LaunchOptions = {
+    configuration,
+    mode: options.namesrv ? "broker-and-namesrv" : "broker",
+    console: options.console ? "this-thread" : "none",
+    adminPassword: process.env.GANTRY_ADMIN_PASSWORD,
+    dev: options.dev,
+  };
+  const gantry = await launch(launchOptions);
+  const storeDir = configuration.sources.storePathRootDir && configuration.settings.storePathRootDir;
+  return { ...gantry, info: { ...gantry.info, dataDir: configuration.dataDir, storeDir } };
+}
+
+export function addStartCommand(program: Command): void {
+  const command = program.command("start").description("run a name server, a broker and the console");
+  addSettingOptions(command, ["host", "allowAnonymous", "consoleHost", "port", "namesrvPort", "namesrvAddr"])
+    .option("--no-namesrv", "run without the embedded name server")
+    .option("--no-console", "run without the console")
+    .addOption(new Option("--dev", "compile pages on demand, in a checkout").hideHelp())
+    .addHelpText("after", () => `\n${settingsHelp()}`)
+    .action((options: StartOptions) => runInForeground(() => start(options)));
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+// Each command imports its heavy parts when it runs, so that the broker starts without waiting for the rest.
+import { Command } from "commander";
+import { description, version } from "@/package.json";
+import { GantryError } from "@/server/base/errors";
+import { ConnectionError, RemotingError } from "@/server/protocol/errors";
+import { addBenchCommand } from "./commands/bench";
+import { addConsoleCommand } from "./commands/console";
+import { addInspectCommand } from "./commands/inspect";
+import { addNamesrvCommand } from "./commands/namesrv";
+import { addStartCommand } from "./commands/start";
+
+const program = new Command("gantry").description(description).version(version);
+// Status 1 is an answer of `verify`, so a command line that cannot be read gets 2.
+program.exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
+
+addStartCommand(program);
+addConsoleCommand(program);
+addNamesrvCommand(program);
+addInspectCommand(program);
+addBenchCommand(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const isExplained =
+    error instanceof GantryError || error instanceof ConnectionError || error instanceof RemotingError;
+  console.error(isExplained ? `gantry: ${error.message}` : error);
+  process.exit(1);
+}

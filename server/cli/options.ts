@@ -1,0 +1,61 @@
+// The flags that several commands share, and how flags become settings.
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { fromEnvironment, fromFile, fromSetFlag, type Assignment } from "@/server/config/assignments";
+import { resolveConfiguration, type Configuration } from "@/server/config/resolve";
+
+export const DEFAULT_DATA_DIR = "./gantry-data";
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text.trim()) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+export const dataOption = () =>
+  new Option("--data <dir>", "folder for console.db and the store").env("GANTRY_DATA").default(DEFAULT_DATA_DIR);
+
+const SETTING_FLAGS = {
+  host: ["--host <address>", "bindAddress", "address to listen on for clients (default: 127.0.0.1)"],
+  allowAnonymous: ["--allow-anonymous", "allowAnonymous", "listen beyond loopback without access control"],
+  consoleHost: ["--console-host <address>", "consoleHost", "address of the console (default: 127.0.0.1)"],
+  port: ["--port <port>", "consolePort", "port of the console (default: 9880)"],
+  namesrvPort: ["--namesrv-port <port>", "namesrvListenPort", "port of the name server (default: 9876)"],
+  namesrvAddr: ["-n, --namesrv-addr <addresses>", "namesrvAddr", 'name servers, as "host:port;host:port"'],
+} as const;
+
+type SettingFlag = keyof typeof SETTING_FLAGS;
+
+export type SettingOptions = Partial<Record<SettingFlag, string | true>> & {
+  config?: string;
+  set?: string[];
+  data: string;
+};
+
+export function addSettingOptions(command: Command, flags: SettingFlag[]): Command {
+  command
+    .addOption(new Option("-c, --config <file>", "settings file, such as RocketMQ's broker.conf").env("GANTRY_CONFIG"))
+    .option("--set <key=value>", "one setting; may be repeated", (text, all: string[] = []) => [...all, text])
+    .addOption(dataOption());
+  for (const flag of flags) command.option(SETTING_FLAGS[flag][0], SETTING_FLAGS[flag][2]);
+  return command;
+}
+
+/** `presets` are a command's own defaults, which anything that the user says beats. */
+export function configurationOf(options: SettingOptions, presets: Assignment[] = []): Configuration {
+  const named = Object.entries(SETTING_FLAGS).flatMap(([flag, [usage, key]]): Assignment[] => {
+    const value = options[flag as SettingFlag];
+    const origin = /--\S+/.exec(usage)?.[0] ?? flag;
+    return value === undefined ? [] : [{ key, value: String(value), source: "flag", origin }];
+  });
+  const configuration = resolveConfiguration(options.data, [
+    ...presets,
+    ...(options.config ? fromFile(options.config) : []),
+    ...fromEnvironment(process.env),
+    ...(options.set ?? []).map(fromSetFlag),
+    ...named,
+  ]);
+  for (const warning of configuration.warnings) console.error(`Warning: ${warning}`);
+  for (const note of configuration.notes) console.error(`Note: ${note}`);
+  return configuration;
+}

@@ -1,0 +1,99 @@
+// Serves the console: its services, made once, behind Next's pages and route handlers.
+import { existsSync } from "node:fs";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import path from "node:path";
+import type { MessagePort } from "node:worker_threads";
+import { GantryError } from "@/server/base/errors";
+import { createLogger } from "@/server/base/log";
+import type { Settings } from "@/server/config/settings";
+import { withConsole } from "@/server/console/accessor";
+import { openConsole } from "@/server/console/open-console";
+import { formatAddress } from "@/server/protocol/address";
+import { bind } from "@/server/protocol/bind";
+import { reachableHost } from "./exposure";
+import { StopList } from "./stop-list";
+import type { Running } from "./thread";
+
+export interface ConsoleServerOptions {
+  dataDir: string;
+  settings: Settings;
+  nameServers: string[];
+  brokerPort?: MessagePort;
+  adminPassword?: string;
+  /** Compiles pages on demand and reloads them. It needs a checkout. */
+  dev?: boolean;
+}
+
+export interface ConsoleAddresses {
+  consoleUrl: string;
+  /** The one-time link that creates the first user, while there is none. */
+  setupUrl: string | null;
+}
+
+type Serve = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+/** This code runs from dist/. */
+const packageDir = path.dirname(import.meta.dirname);
+const DRAIN_MS = 3000;
+
+async function startNext(
+  httpServer: Server,
+  hostname: string,
+  port: number,
+  dev: boolean,
+  stops: StopList,
+): Promise<Serve> {
+  if (!dev && !existsSync(path.join(packageDir, ".next", "BUILD_ID"))) {
+    throw new GantryError("not-built", "The console's pages are not built. Use `npm start`, or add --no-console.");
+  }
+  Object.assign(process.env, { NODE_ENV: dev ? "development" : "production", NEXT_TELEMETRY_DISABLED: "1" });
+  const { default: createNext } = await import("next");
+  const app = createNext({ dev, dir: packageDir, httpServer, hostname, port });
+  await app.prepare();
+  stops.add(() => app.close());
+  return app.getRequestHandler();
+}
+
+async function drain(server: Server): Promise<void> {
+  const sweep = setInterval(() => server.closeIdleConnections(), 20);
+  let deadline: NodeJS.Timeout | undefined;
+  await new Promise((resolve) => {
+    server.close(resolve);
+    deadline = setTimeout(resolve, DRAIN_MS);
+  });
+  server.closeAllConnections();
+  clearInterval(sweep);
+  clearTimeout(deadline);
+}
+
+export function startConsoleServer(options: ConsoleServerOptions): Promise<Running<ConsoleAddresses>> {
+  const { settings, dev = false } = options;
+  const log = createLogger(settings.logLevel);
+  return StopList.starting(async (stops) => {
+    const opened = await openConsole({ ...options, log });
+    stops.add(() => opened.close());
+
+    const server = createServer();
+    const address = { host: settings.consoleHost, port: settings.consolePort };
+    const port = await bind(server, { ...address, purpose: "the console", portSetting: "--port" });
+    stops.add(() => server.close());
+    const host = reachableHost(settings.consoleHost);
+    const serving = startNext(server, host, port, dev, stops);
+    server.on("request", (request, response) => {
+      serving
+        .then((serve) => withConsole(opened, () => serve(request, response)))
+        .catch((error: unknown) => {
+          log.error({ err: error }, "A console request failed");
+          response.destroy();
+        });
+    });
+    await serving;
+    stops.add(() => {
+      opened.endStreams();
+      return drain(server);
+    });
+
+    const consoleUrl = `http://${formatAddress({ host, port })}`;
+    return { info: { consoleUrl, setupUrl: opened.setupPath && consoleUrl + opened.setupPath }, stop: stops.stop };
+  });
+}

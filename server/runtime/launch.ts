@@ -1,0 +1,46 @@
+// Puts a broker and a console together, each on its own thread.
+import { MessageChannel } from "node:worker_threads";
+import type { Configuration } from "@/server/config/resolve";
+import { splitAddresses } from "@/server/protocol/address";
+import type { BrokerAddresses, BrokerNodeOptions } from "./broker-node";
+import type { ConsoleAddresses, ConsoleServerOptions } from "./console-server";
+import { prepareDataFolder } from "./data-folder";
+import { StopList } from "./stop-list";
+import { startThread, type Running, type Thread } from "./thread";
+
+export interface LaunchOptions extends Pick<ConsoleServerOptions, "adminPassword" | "dev"> {
+  configuration: Configuration;
+  mode: BrokerNodeOptions["mode"];
+  /** Next takes over its thread's `fetch` and uncaught exceptions, so inside another program it gets its own. */
+  console: "none" | "this-thread" | "own-thread";
+}
+
+export type Addresses = BrokerAddresses & Partial<ConsoleAddresses>;
+
+async function startConsole(where: LaunchOptions["console"], options: ConsoleServerOptions) {
+  if (where === "own-thread") return startThread("console", options, options.brokerPort && [options.brokerPort]);
+  return (await import("./console-server")).startConsoleServer(options);
+}
+
+export function launch({ configuration, mode, console, ...rest }: LaunchOptions): Promise<Thread<Addresses>> {
+  const { dataDir, settings } = configuration;
+  return StopList.starting(async (stops) => {
+    prepareDataFolder(dataDir);
+    const channel = console === "none" ? undefined : new MessageChannel();
+    const broker = await startThread(
+      "broker",
+      { configuration, mode, consolePort: channel?.port1 },
+      channel && [channel.port1],
+    );
+    stops.add(() => broker.stop());
+    if (!channel) return { ...broker, stop: stops.stop };
+
+    const others = mode === "inspect" ? "" : settings.namesrvAddr;
+    const nameServers = splitAddresses(`${broker.info.namesrvAddr ?? ""};${others}`);
+    const options = { ...rest, dataDir, settings, nameServers, brokerPort: channel.port2 };
+    const web: Running<ConsoleAddresses> & { died?: Promise<Error> } = await startConsole(console, options);
+    stops.add(() => web.stop());
+    const died = Promise.race([broker.died, web.died ?? broker.died]);
+    return { info: { ...broker.info, ...web.info }, stop: stops.stop, died };
+  });
+}

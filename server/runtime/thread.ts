@@ -1,0 +1,63 @@
+// Starts, watches and stops a part of Gantry in a worker thread. worker.ts is the other end.
+import { Worker, type TransferListItem } from "node:worker_threads";
+import { GantryError } from "@/server/base/errors";
+import type { workerParts } from "./worker";
+
+type Parts = typeof workerParts;
+export type PartName = keyof Parts;
+type Started<Name extends PartName> = Awaited<ReturnType<Parts[Name]>>;
+
+export interface Running<Info> {
+  /** Plain data, such as addresses. */
+  readonly info: Info;
+  stop(): Promise<void>;
+}
+
+export interface Thread<Info> extends Running<Info> {
+  /** Settles only if the thread ends without being told to. */
+  readonly died: Promise<Error>;
+}
+
+export type WorkerReport =
+  | { kind: "ready"; info: unknown }
+  | { kind: "stopped" }
+  /** A GantryError, which would lose its class on the way. */
+  | { kind: "refused"; code: string; message: string };
+
+export async function startThread<Name extends PartName>(
+  name: Name,
+  options: Parameters<Parts[Name]>[0],
+  transferList: TransferListItem[] = [],
+): Promise<Thread<Started<Name>["info"]>> {
+  // The host's own options, such as a test runner's loaders or --input-type, are not meant for this code.
+  const worker = new Worker(new URL("./worker.js", import.meta.url), {
+    workerData: { name, options },
+    transferList,
+    execArgv: process.execArgv.filter((option) => /^--(cpu|heap)-prof/.test(option)),
+  });
+  let failure: Error | undefined;
+  let hasStopped = false;
+  const ready = new Promise<Started<Name>["info"]>((resolve) => {
+    worker.on("message", (report: WorkerReport) => {
+      if (report.kind === "ready") return resolve(report.info as Started<Name>["info"]);
+      if (report.kind === "refused") failure = new GantryError(report.code, report.message);
+      else hasStopped = true;
+      void worker.terminate();
+    });
+  });
+  worker.on("error", (error: Error) => (failure = error));
+  const exited = new Promise<Error | undefined>((resolve) => {
+    worker.on("exit", (status) => {
+      resolve(failure ?? (hasStopped ? undefined : new Error(`The ${name} thread ended with status ${status}.`)));
+    });
+  });
+  const died = new Promise<Error>((resolve) => void exited.then((error) => error && resolve(error)));
+
+  const info = await Promise.race([ready, died.then((error) => Promise.reject(error))]);
+  async function stop() {
+    worker.postMessage("stop");
+    const error = await exited;
+    if (error) throw error;
+  }
+  return { info, stop, died };
+}
