@@ -11,6 +11,7 @@ import { AuditLog } from "./audit";
 import { Auth } from "./auth/auth";
 import { createAdminFromEnvironment } from "./auth/first-admin";
 import { openDatabase } from "./db/database";
+import { History } from "./history/history";
 import { handle } from "./http/handler";
 import { openApiDocument } from "./http/openapi";
 import { Router } from "./http/router";
@@ -22,7 +23,7 @@ export interface ConsoleOptions {
   brokerPort?: MessagePort;
   /** Every name server to ask, the embedded one included. */
   nameServers: readonly string[];
-  settings: Pick<Settings, "consoleAccessKey" | "consoleSecretKey">;
+  settings: Pick<Settings, "consoleAccessKey" | "consoleSecretKey" | "consoleSampleIntervalMs">;
   /** The value of GANTRY_ADMIN_PASSWORD. */
   adminPassword?: string;
   log: Logger;
@@ -61,7 +62,8 @@ export async function openConsole(options: ConsoleOptions): Promise<OpenConsole>
   const { consoleAccessKey: accessKey, consoleSecretKey: secretKey } = settings;
   const credentials = accessKey ? { accessKey, secretKey } : undefined;
   const admin = new AdminClient({ brokerPort, nameServers, credentials, clock });
-  const services: ConsoleServices = { admin, audit, auth, clock, db, log };
+  const history = new History({ admin, db, clock, log, intervalMs: settings.consoleSampleIntervalMs });
+  const services: ConsoleServices = { admin, audit, auth, clock, db, history, log };
 
   let document: unknown;
   const describe = handle(getOpenApi, () => (document ??= openApiDocument(handlers.map(({ route }) => route))));
@@ -74,6 +76,7 @@ export async function openConsole(options: ConsoleOptions): Promise<OpenConsole>
     endStreams: () => router.stop(),
     async close() {
       router.stop();
+      history.close();
       await admin.close();
       db.$client.close();
     },

@@ -4,6 +4,7 @@ import type { AdminClient } from "./admin/admin-client";
 import type { AuditLog } from "./audit";
 import type { Auth } from "./auth/auth";
 import type { Database } from "./db/database";
+import type { History } from "./history/history";
 
 /** What route handlers work with. `openConsole` makes each once. */
 export interface ConsoleServices {
@@ -12,5 +13,6 @@ export interface ConsoleServices {
   auth: Auth;
   clock: Clock;
   db: Database;
+  history: History;
   log: Logger;
 }

@@ -1,6 +1,7 @@
 import type { Handler } from "../http/handler";
 import { auditHandlers } from "./audit";
 import { clusterHandlers } from "./cluster";
+import { metricHandlers } from "./metrics";
 import { sessionHandlers } from "./session";
 import { tokenHandlers } from "./tokens";
 import { userHandlers } from "./users";
@@ -12,6 +13,7 @@ export const handlers: Handler[] = [
   ...userHandlers,
   ...tokenHandlers,
   ...auditHandlers,
+  ...metricHandlers,
   // Brokers
   ...clusterHandlers,
 ];

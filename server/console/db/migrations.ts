@@ -2,11 +2,13 @@ import type Sqlite from "better-sqlite3";
 import { GantryError } from "@/server/base/errors";
 import { auditMigrations } from "./audit";
 import { authMigrations } from "./auth";
+import { historyMigrations } from "./history";
 
 /** Each feature's steps, oldest first. A released step never changes: append another. */
 const MIGRATIONS: Record<string, readonly string[]> = {
   auth: authMigrations,
   audit: auditMigrations,
+  history: historyMigrations,
 };
 
 export function migrate(client: Sqlite.Database): void {

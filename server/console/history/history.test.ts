@@ -1,0 +1,165 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { seriesQuerySchema } from "@/lib/api/metrics";
+import { Histogram } from "@/server/base/histogram";
+import { openDatabase } from "../db/database";
+import { downsample, limitSize } from "./downsample";
+import { toPrometheus } from "./prometheus";
+import { readSeries } from "./read-series";
+import { Recorder } from "./recorder";
+
+const START = Date.UTC(2026, 0, 15);
+const STEP = 5000;
+const HOUR = 3_600_000;
+const nodeNamed = (brokerName) => ({ brokerName, brokerId: 0, address: brokerName, cluster: "c" });
+let directory, db, recorder;
+
+beforeEach(() => {
+  directory = mkdtempSync(join(tmpdir(), "gantry-history-"));
+  db = openDatabase(directory);
+  recorder = new Recorder(db);
+});
+afterEach(() => {
+  db.$client.close();
+  rmSync(directory, { recursive: true });
+});
+
+function record(step, readings, { broker = "a", startedAt = START } = {}) {
+  recorder.record(nodeNamed(broker), { startedAt, readings }, START + step * STEP, START + step * STEP);
+}
+
+function read(query, nowMs = START + 60_000) {
+  const full = seriesQuerySchema.parse({ from: START + STEP, to: START + 4 * STEP, ...query });
+  return readSeries(db, full, nowMs, STEP).series;
+}
+
+const pointCount = () => db.$client.prepare("SELECT count(*) FROM metric_points").pluck().get();
+
+function histogramOf(value, times, histogram = new Histogram()) {
+  histogram.record(value, times);
+  return histogram;
+}
+
+test("a counter becomes a rate, with zeros when idle and a gap when not sampled", () => {
+  record(1, {
+    messagesIn: [
+      [["orders"], 50],
+      [["__proto__"], 5],
+    ],
+  });
+  record(2, {
+    messagesIn: [
+      [["orders"], 50],
+      [["__proto__"], 10],
+    ],
+  });
+  record(4, {
+    messagesIn: [
+      [["orders"], 250],
+      [["__proto__"], 10],
+    ],
+  });
+  expect(read({ metric: "messagesIn" })[0].value).toEqual([11, 1, null, 20]);
+  expect(read({ metric: "messagesIn", topic: "orders" })[0].value).toEqual([10, 0, null, 20]);
+  expect(read({ metric: "messagesIn", by: "topic" }).map(({ name }) => name)).toEqual(["__proto__", "orders"]);
+  expect(read({ metric: "messagesIn", by: "topic", limit: 1 })[0].name).toBe("orders");
+});
+
+test("a broker's restart is no negative rate, and a console's restart is no spike", () => {
+  record(1, { logBytes: [[[], 500]] });
+  record(2, { logBytes: [[[], 25]] }, { startedAt: START + STEP });
+  recorder = new Recorder(db);
+  record(3, { logBytes: [[[], 1e9]] }, { startedAt: START - HOUR });
+  record(4, { logBytes: [[[], 1e9 + 5]] }, { startedAt: START - HOUR });
+  expect(read({ metric: "logBytes" })[0].value).toEqual([100, 5, null, 1]);
+});
+
+test("lags add up across brokers and topics, and ages combine to the oldest", () => {
+  const rows = [
+    [["billing", "orders"], 3],
+    [["billing", "payments"], 4],
+  ];
+  for (const broker of ["a", "b"]) record(1, { lagMessages: rows, lagTime: rows }, { broker });
+  expect(read({ metric: "lagMessages", group: "billing" })[0].value[0]).toBe(14);
+  expect(read({ metric: "lagMessages", broker: "b" })[0].value[0]).toBe(7);
+  expect(read({ metric: "lagTime", group: "billing" })[0].value[0]).toBe(4);
+});
+
+test("a replica that is gone leaves a gap, not a lag of zero", () => {
+  record(1, { replicaLagBytes: [[["r"], 0]] });
+  record(2, { replicaLagBytes: [] });
+  expect(read({ metric: "replicaLagBytes", by: "replica" })[0].value).toEqual([0, null, null, null]);
+});
+
+test("percentiles come from merged histograms, before and after downsampling", () => {
+  const total = histogramOf(1000, 1000);
+  record(1, { syncTime: [[[], total.toJSON()]] });
+  record(2, { syncTime: [[[], histogramOf(800_000, 2, total).toJSON()]] });
+  const later = START + 48 * HOUR;
+  const hour = () => read({ metric: "syncTime", from: START, to: START + HOUR }, later)[0];
+  const before = hour();
+  expect(before.p99[0]).toBeCloseTo(1, 1);
+  expect(before.max[0]).toBe(800);
+  expect(before.heat.map(({ counts }) => counts[0]).filter(Boolean)).toEqual([1000, 2]);
+  while (downsample(db, later));
+  expect(pointCount()).toBe(1);
+  expect(hour()).toEqual(before);
+});
+
+test("downsampling keeps means and peaks, and everything goes after 30 days", () => {
+  for (let step = 0; step < 720; step++) record(step, { lagMessages: [[["g", "t"], step === 9 ? 7200 : 0]] });
+  while (downsample(db, START + 3 * HOUR));
+  expect(pointCount()).toBe(31);
+  const later = START + 29 * 24 * HOUR;
+  while (downsample(db, later));
+  const [{ value, max }] = read({ metric: "lagMessages", group: "g", from: START, to: START + HOUR }, later);
+  expect([value[0], max[0]]).toEqual([10, 7200]);
+  downsample(db, START + 31 * 24 * HOUR);
+  expect(pointCount()).toBe(0);
+});
+
+test("past the size limit the oldest labelled points become a gap, and totals stay", () => {
+  for (let step = 1; step <= 4; step++)
+    record(step, {
+      consumers: [
+        [["g"], 1],
+        [["h"], 1],
+      ],
+    });
+  limitSize(db, 8);
+  expect(read({ metric: "consumers", group: "g" })[0].value).toEqual([null, null, 1, 1]);
+  expect(read({ metric: "consumers" })[0].value).toEqual([2, 2, 2, 2]);
+});
+
+test("a label that the metric lacks and a backwards range are refused", () => {
+  expect(() => read({ metric: "syncTime", topic: "orders" })).toThrow(/not kept by topic/);
+  expect(() => read({ metric: "syncTime", from: START, to: START })).toThrow(/before/);
+});
+
+test("Prometheus text has RocketMQ's labels, escaped values, seconds and cumulative buckets", async () => {
+  const readings = {
+    lagMessages: [[["billing", "%RETRY%billing"], 3]],
+    sendsRefused: [[['a"b'], 1]],
+    unflushedAge: [[[], 1500]],
+    syncTime: [[[], histogramOf(2000, 1, histogramOf(1000, 2)).toJSON()]],
+  };
+  const { text } = await toPrometheus([
+    { node: nodeNamed("a"), sample: { startedAt: START, readings } },
+    { node: nodeNamed("b"), sample: null },
+  ]);
+  const node = 'cluster="c",node_type="broker",node_id="a",broker_id="0"';
+  expect(text.split("\n")).toEqual(
+    expect.arrayContaining([
+      `rocketmq_consumer_lag_messages{${node},consumer_group="billing",topic="%RETRY%billing",is_retry="true"} 3`,
+      `gantry_sends_refused_total{${node},cause="a\\"b"} 1`,
+      `gantry_store_unflushed_age_seconds{${node}} 1.5`,
+      "# TYPE gantry_store_sync_seconds histogram",
+      `gantry_store_sync_seconds_bucket{${node},le="0.001023"} 2`,
+      `gantry_store_sync_seconds_bucket{${node},le="0.004095"} 3`,
+      `gantry_store_sync_seconds_sum{${node}} 0.004`,
+      `gantry_broker_up{${node.replace('"a"', '"b"')}} 0`,
+    ]),
+  );
+});

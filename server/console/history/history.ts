@@ -1,0 +1,97 @@
+import { type SeriesQuery, seriesQuerySchema, type SeriesSet } from "@/lib/api/metrics";
+import type { Clock, Timer } from "@/server/base/clock";
+import { GantryError } from "@/server/base/errors";
+import type { Logger } from "@/server/base/log";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import type { Database } from "../db/database";
+import { downsample, limitSize } from "./downsample";
+import { MINUTE_MS } from "./points";
+import { readSeries } from "./read-series";
+import { Recorder } from "./recorder";
+import { sampleBroker } from "./sample-broker";
+
+const SIZE_CHECK_INTERVAL_MS = 10 * MINUTE_MS;
+
+export interface HistoryOptions {
+  admin: AdminClient;
+  db: Database;
+  clock: Clock;
+  log: Logger;
+  intervalMs: number;
+}
+
+/** Samples every broker on a fixed grid of times, and answers questions about the last 30 days. */
+export class History {
+  private readonly recorder: Recorder;
+  /** Brokers that have yet to answer. A slow one delays no other, and is not asked twice. */
+  private readonly asked = new Set<string>();
+  private timer: Timer | undefined;
+  private downsampleAtMs = 0;
+  private sizeCheckAtMs = 0;
+  private isClosed = false;
+  private isFailing = false;
+
+  constructor(private readonly options: HistoryOptions) {
+    this.recorder = new Recorder(options.db);
+    this.schedule(0);
+  }
+
+  series(query: Pick<SeriesQuery, "metric"> & Partial<SeriesQuery>): SeriesSet {
+    const { db, clock, intervalMs } = this.options;
+    return readSeries(db, seriesQuerySchema.parse(query), clock.nowMs(), intervalMs);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.timer?.cancel();
+  }
+
+  /** A timer can fire a moment early, which must not sample the same time twice. */
+  private schedule(lastAt: number): void {
+    const { clock, intervalMs } = this.options;
+    const next = (Math.floor(clock.nowMs() / intervalMs) + 1) * intervalMs;
+    const at = next === lastAt ? next + intervalMs : next;
+    this.timer = clock.after(at - clock.nowMs(), () => {
+      this.schedule(at);
+      this.sampleAll(at).catch((error: unknown) => this.report(error));
+    });
+  }
+
+  private async sampleAll(at: number): Promise<void> {
+    const nodes = (await this.options.admin.nodes()).filter(
+      ({ listed, address }) => listed && !this.asked.has(address),
+    );
+    await Promise.all(nodes.map((node) => this.sample(node, at)));
+    if (!this.isClosed) this.tidy();
+    this.isFailing = false;
+  }
+
+  private async sample(node: BrokerRef, at: number): Promise<void> {
+    this.asked.add(node.address);
+    try {
+      const sample = await sampleBroker(this.options.admin, node);
+      if (!this.isClosed) this.recorder.record(node, sample, at, this.options.clock.nowMs());
+    } catch (error) {
+      // A broker that is down or refuses leaves a gap.
+      if (!(error instanceof GantryError)) throw error;
+    } finally {
+      this.asked.delete(node.address);
+    }
+  }
+
+  private tidy(): void {
+    const { db, clock } = this.options;
+    const tickMs = clock.monotonicMs();
+    if (tickMs >= this.downsampleAtMs && !downsample(db, clock.nowMs())) this.downsampleAtMs = tickMs + MINUTE_MS;
+    if (tickMs < this.sizeCheckAtMs) return;
+    this.sizeCheckAtMs = tickMs + SIZE_CHECK_INTERVAL_MS;
+    this.recorder.forgetOld(clock.nowMs());
+    limitSize(db);
+  }
+
+  private report(error: unknown): void {
+    if (this.isClosed || this.isFailing || error instanceof GantryError) return;
+    this.isFailing = true;
+    this.options.log.warn({ err: error }, "The metric history cannot be written; charts will show a gap");
+  }
+}

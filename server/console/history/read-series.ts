@@ -1,0 +1,127 @@
+import { and, eq, gte } from "drizzle-orm";
+import type { Series, SeriesQuery, SeriesSet } from "@/lib/api/metrics";
+import { METRIC_LABELS, type MetricDefinition, METRICS } from "@/lib/metrics";
+import type { Database } from "../db/database";
+import { metricSeries } from "../db/history";
+import { badRequest } from "../http/problem";
+import { histogramSeries } from "./histogram-series";
+import { histogramOf, HOUR_MS, type Point, readMark, readSteps, streamOf, TIERS } from "./points";
+
+type SeriesRow = typeof metricSeries.$inferSelect;
+
+interface Grid {
+  from: number;
+  stepMs: number;
+  steps: number;
+}
+
+/** One stored series, step by step. Undefined where nothing is known. */
+interface Track {
+  row: SeriesRow;
+  points: (Point | undefined)[];
+}
+
+export function readSeries(db: Database, query: SeriesQuery, nowMs: number, sampleIntervalMs: number): SeriesSet {
+  const definition: MetricDefinition = METRICS[query.metric];
+  const grid = gridFor(query, nowMs, sampleIntervalMs);
+  const groups = new Map<string, Track[]>();
+  for (const track of readTracks(db, query, grid)) {
+    const name = nameOf(track.row, query);
+    groups.set(name, [...(groups.get(name) ?? []), track]);
+  }
+  const size = ({ value }: Series) => value.reduce<number>((all, each) => all + (each ?? 0), 0);
+  const series = [...groups]
+    .map(([name, tracks]) => combine(name, tracks, definition, grid))
+    .sort((a, b) => size(b) - size(a))
+    .slice(0, query.limit)
+    .sort((a, b) => a.name.localeCompare(b.name, "en"));
+  const { from, stepMs, steps } = grid;
+  const perSecond = definition.kind === "counter";
+  return { unit: definition.unit, perSecond, from, to: from + (steps - 1) * stepMs, stepMs, series };
+}
+
+/** A step is a whole number of the coarsest stored steps that the range reaches. */
+function gridFor(query: SeriesQuery, nowMs: number, sampleIntervalMs: number): Grid {
+  const to = query.to ?? nowMs;
+  const from = query.from ?? Math.max(0, to - query.spanMs);
+  if (from >= to) throw badRequest("from: must be before `to`, which defaults to now.");
+  const storedStepMs = TIERS.findLast(({ afterMs }) => nowMs - from > afterMs)?.stepMs ?? sampleIntervalMs;
+  const stepMs = Math.ceil((to - from) / query.points / storedStepMs) * storedStepMs;
+  const first = Math.floor(from / stepMs);
+  return { from: first * stepMs, stepMs, steps: Math.max(2, Math.floor(to / stepMs) - first + 1) };
+}
+
+function readTracks(db: Database, query: SeriesQuery, grid: Grid): Track[] {
+  const { labels = [], absentIsUnknown }: MetricDefinition = METRICS[query.metric];
+  const asked = METRIC_LABELS.filter((label) => query[label] !== undefined || query.by === label);
+  const foreign = asked.find((label) => !labels.includes(label));
+  if (foreign) throw badRequest(`${foreign}: ${query.metric} is not kept by ${foreign}.`);
+
+  const rows = candidateRows(db, query, grid);
+  const totals = load(
+    db,
+    streamOf(query.metric, false),
+    rows.filter((row) => row.labels.length === 0),
+    grid,
+  );
+  if (asked.length === 0) return totals;
+
+  const matches = (row: SeriesRow) =>
+    row.labels.length > 0 && labels.every((label, index) => (query[label] ?? row.labels[index]) === row.labels[index]);
+  const stream = streamOf(query.metric, true);
+  const tracks = load(db, stream, rows.filter(matches), grid);
+  if (absentIsUnknown) return tracks;
+  const droppedUntil = readMark(db, stream, 0);
+  return tracks.map((track) => {
+    const total = totals.find(({ row }) => row.brokerName === track.row.brokerName);
+    return withZeros(track, total, grid, droppedUntil);
+  });
+}
+
+function candidateRows(db: Database, query: SeriesQuery, grid: Grid): SeriesRow[] {
+  const conditions = and(
+    eq(metricSeries.metric, query.metric),
+    eq(metricSeries.brokerId, query.brokerId),
+    query.broker === undefined ? undefined : eq(metricSeries.brokerName, query.broker),
+    gte(metricSeries.lastAt, grid.from - HOUR_MS),
+  );
+  return db.select().from(metricSeries).where(conditions).all();
+}
+
+function load(db: Database, stream: string, rows: SeriesRow[], { from, stepMs, steps }: Grid): Track[] {
+  const tracks = new Map(rows.map((row): [number, Track] => [row.id, { row, points: Array.from({ length: steps }) }]));
+  if (rows.length === 0) return [];
+  for (const point of readSteps(db, stream, from, from + steps * stepMs, stepMs, [...tracks.keys()])) {
+    const track = tracks.get(point.series);
+    if (track) track.points[point.step] = point;
+  }
+  return [...tracks.values()];
+}
+
+/** Zeros are not stored. The broker's total says when the series was sampled, and with what weight. */
+function withZeros({ row, points }: Track, total: Track | undefined, grid: Grid, droppedUntil: number): Track {
+  const filled = points.map((point, step) => {
+    const sampled = total?.points[step];
+    const at = grid.from + step * grid.stepMs;
+    if (!sampled || at < droppedUntil || at + grid.stepMs <= row.firstAt) return undefined;
+    return { total: point?.total ?? 0, peak: point?.peak ?? 0, weight: sampled.weight, buckets: null };
+  });
+  return { row, points: filled };
+}
+
+function nameOf(row: SeriesRow, { by, metric }: SeriesQuery): string {
+  const { labels = [] }: MetricDefinition = METRICS[metric];
+  if (by === undefined) return "";
+  return by === "broker" ? row.brokerName : (row.labels[labels.indexOf(by)] ?? "");
+}
+
+function combine(name: string, tracks: Track[], { kind, unit, combine }: MetricDefinition, grid: Grid): Series {
+  const steps = Array.from({ length: grid.steps }, (_, step) => tracks.flatMap(({ points }) => points[step] ?? []));
+  if (kind === "histogram") return histogramSeries(name, steps.map(histogramOf), unit === "ms" ? 0.001 : 1);
+  const each = (pick: (point: Point) => number) =>
+    steps.map((points) =>
+      points.length === 0 ? null : points.map(pick).reduce((a, b) => (combine === "max" ? Math.max(a, b) : a + b)),
+    );
+  const value = each(({ total, weight }) => total / weight);
+  return kind === "gauge" ? { name, value, max: each(({ peak }) => peak) } : { name, value };
+}

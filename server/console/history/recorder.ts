@@ -1,0 +1,124 @@
+import { eq, lt } from "drizzle-orm";
+import type { MetricSample, Reading } from "@/lib/broker-calls/metrics";
+import { isMetricName, type MetricDefinition, type MetricName, METRICS } from "@/lib/metrics";
+import { Histogram } from "@/server/base/histogram";
+import type { Database } from "../db/database";
+import { metricSeries } from "../db/history";
+import { histogramPoint, HOUR_MS, KEPT_MS, MINUTE_MS, type Point, preparePointWriter, streamOf } from "./points";
+
+/** Beyond this, new topics and groups count in the totals but get no series of their own. */
+const MAX_SERIES = 100_000;
+/** A longer silence stays a gap, rather than its traffic landing in one step. */
+const MAX_SILENCE_MS = 2 * MINUTE_MS;
+
+export interface SampledNode {
+  brokerName: string;
+  brokerId: number;
+  address: string;
+}
+
+interface Baseline {
+  atMs: number;
+  startedAt: number;
+  readings: MetricSample["readings"];
+}
+
+/** Turns the running totals that brokers report into points, and stores them. */
+export class Recorder {
+  private readonly baselines = new Map<string, Baseline>();
+  private readonly series = new Map<string, { id: number; lastAt: number }>();
+  private readonly write;
+
+  constructor(private readonly db: Database) {
+    this.write = preparePointWriter(db);
+    for (const { id, lastAt, metric, brokerName, brokerId, labels } of db.select().from(metricSeries).all()) {
+      this.series.set(JSON.stringify([metric, brokerName, brokerId, labels]), { id, lastAt });
+    }
+  }
+
+  /** `at` is the sample's place on the time grid, and `nowMs` is when it really arrived. */
+  record(node: SampledNode, sample: MetricSample, at: number, nowMs: number): void {
+    const baseline = this.baselineFor(node, sample, nowMs);
+    this.baselines.set(node.address, { ...sample, atMs: nowMs });
+    this.db.transaction(() => {
+      for (const [metric, readings] of Object.entries(sample.readings)) {
+        if (!isMetricName(metric)) continue;
+        if (METRICS[metric].kind === "gauge") this.store(node, metric, at, gaugePoints(readings), 1);
+        else if (baseline) {
+          const seconds = Math.max(1, nowMs - baseline.atMs) / 1000;
+          this.store(node, metric, at, changePoints(readings, baseline.readings[metric] ?? [], seconds), seconds);
+        }
+      }
+    });
+  }
+
+  forgetOld(nowMs: number): void {
+    const before = nowMs - KEPT_MS - HOUR_MS;
+    this.db.delete(metricSeries).where(lt(metricSeries.lastAt, before)).run();
+    for (const [key, { lastAt }] of this.series) if (lastAt < before) this.series.delete(key);
+    for (const [key, { atMs }] of this.baselines) if (nowMs - atMs > MAX_SILENCE_MS) this.baselines.delete(key);
+  }
+
+  /** A broker that has only just started began from zero. */
+  private baselineFor(node: SampledNode, { startedAt }: MetricSample, nowMs: number): Baseline | null {
+    const last = this.baselines.get(node.address);
+    const baseline = last?.startedAt === startedAt ? last : { atMs: startedAt, startedAt, readings: {} };
+    return nowMs >= baseline.atMs && nowMs - baseline.atMs <= MAX_SILENCE_MS ? baseline : null;
+  }
+
+  private store(node: SampledNode, metric: MetricName, at: number, points: [string[], Point][], weight: number): void {
+    const definition: MetricDefinition = METRICS[metric];
+    if (definition.absentIsUnknown && points.length === 0) return;
+    const total = definition.labels ? totalOf(definition, points, weight) : points[0]?.[1];
+    const totalSeries = this.seriesId(node, metric, [], at);
+    if (total && totalSeries) this.write({ ...total, stream: streamOf(metric, false), at, series: totalSeries });
+    for (const [labels, point] of points) {
+      const series = labels.length > 0 && this.seriesId(node, metric, labels, at);
+      if (!series || (point.total === 0 && !definition.absentIsUnknown)) continue;
+      this.write({ ...point, stream: streamOf(metric, true), at, series });
+    }
+  }
+
+  private seriesId({ brokerName, brokerId }: SampledNode, metric: MetricName, labels: string[], at: number) {
+    const key = JSON.stringify([metric, brokerName, brokerId, labels]);
+    let known = this.series.get(key);
+    if (!known) {
+      if (labels.length > 0 && this.series.size >= MAX_SERIES) return null;
+      const row = { metric, brokerName, brokerId, labels, firstAt: at, lastAt: at };
+      known = this.db
+        .insert(metricSeries)
+        .values(row)
+        .returning({ id: metricSeries.id, lastAt: metricSeries.lastAt })
+        .get();
+      this.series.set(key, known);
+    } else if (at - known.lastAt >= HOUR_MS) {
+      known.lastAt = at;
+      this.db.update(metricSeries).set({ lastAt: at }).where(eq(metricSeries.id, known.id)).run();
+    }
+    return known.id;
+  }
+}
+
+const plainPoint = (total: number, weight: number): Point => ({ total, weight, peak: total, buckets: null });
+
+function gaugePoints(readings: Reading[]): [string[], Point][] {
+  return readings.flatMap(([labels, value]) => (typeof value === "number" ? [[labels, plainPoint(value, 1)]] : []));
+}
+
+function changePoints(readings: Reading[], earlier: Reading[], seconds: number): [string[], Point][] {
+  const before = new Map(earlier.map(([labels, value]) => [labels.join("\n"), value]));
+  return readings.map(([labels, value]) => {
+    const old = before.get(labels.join("\n"));
+    if (typeof value !== "number") {
+      const now = Histogram.from(value);
+      return [labels, histogramPoint(typeof old === "object" ? now.since(Histogram.from(old)) : now)];
+    }
+    // A counter that went down began again, as when its topic is deleted and created.
+    return [labels, plainPoint(typeof old === "number" && old <= value ? value - old : value, seconds)];
+  });
+}
+
+function totalOf({ combine }: MetricDefinition, points: [string[], Point][], weight: number): Point {
+  const total = points.reduce((all, [, { total }]) => (combine === "max" ? Math.max(all, total) : all + total), 0);
+  return plainPoint(total, weight);
+}

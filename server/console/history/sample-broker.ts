@@ -1,0 +1,25 @@
+import { type MetricSample, readMetrics, type Readings } from "@/lib/broker-calls/metrics";
+import { kvTableSchema, RequestCode } from "@/server/protocol";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+
+/** A broker's present figures. Apache RocketMQ gives the few that its status holds. */
+export async function sampleBroker(admin: AdminClient, node: BrokerRef): Promise<MetricSample> {
+  if (await admin.supports(node, readMetrics)) return admin.call(node, readMetrics, {});
+  const { table } = await admin.read(node, { code: RequestCode.GET_BROKER_RUNTIME_INFO }, kvTableSchema);
+  return sampleOfStatus(table);
+}
+
+export function sampleOfStatus(status: ReadonlyMap<string, string>): MetricSample {
+  const figure = (key: string) => Number(status.get(key));
+  const readings: Readings = {};
+  const report = (metric: keyof Readings, value: number) => {
+    if (Number.isFinite(value) && value >= 0) readings[metric] = [[[], value]];
+  };
+  report("messagesIn", figure("msgPutTotalTodayNow"));
+  report("messagesOut", figure("msgGetTotalTodayNow"));
+  report("bytesIn", figure("putMessageSizeTotal"));
+  report("diskUsage", figure("commitLogDiskRatio"));
+  report("dispatchLagBytes", figure("dispatchBehindBytes"));
+  report("storeBytes", figure("commitLogMaxOffset") - Math.max(0, figure("commitLogMinOffset")));
+  return { startedAt: figure("bootTimestamp") || 0, readings };
+}
