@@ -1,5 +1,12 @@
-import { port } from "../define";
+import { flag, integer, port } from "../define";
 
 export const grpcKeys = {
-  grpcListenPort: port(8081, { help: "The port for RocketMQ 5's gRPC clients. 0 picks a free one." }),
+  grpcEnable: flag(true, { help: "Serve RocketMQ 5's gRPC clients." }),
+  grpcListenPort: port(8081, { aliases: ["grpcServerPort"], help: "The port for gRPC clients. 0 picks a free one." }),
+  maxInFlightMessages: integer(10_000, {
+    min: 1,
+    max: 1_000_000,
+    live: true,
+    help: "The most unacknowledged messages that a gRPC group may have in one topic.",
+  }),
 };

@@ -1,0 +1,108 @@
+import { Property } from "@/server/message/properties";
+import { decodeMessages, type StoredMessage } from "@/server/message/stored-message";
+import type { PullFilter } from "@/server/store/queries";
+import type { Broker } from "../broker";
+import { retryTopic } from "../names";
+import type { GroupWindows } from "./group-windows";
+import type { Lease, QueueWindow } from "./queue-window";
+import type { TopicLane } from "./topic-lane";
+
+/** RocketMQ 5 keeps a message's message group in this property. */
+export const MESSAGE_GROUP_PROPERTY = "__SHARDINGKEY";
+const MAX_BATCH_BYTES = 4 * 1024 * 1024;
+
+export interface Wish {
+  lane: TopicLane;
+  maxMessages: number;
+  filter: PullFilter | null;
+  /** Messages without a message group are ordered too, queue by queue. */
+  isOrderly: boolean;
+  /** Whether the broker as a whole can keep track of more messages. */
+  hasRoom: boolean;
+}
+
+type Parts = Pick<Broker, "store" | "topics" | "settings">;
+
+/** Gathers messages for one receive. They stay ready, so a receiver that has gone meanwhile costs nothing. */
+export class Collector {
+  readonly found = new Map<Lease, StoredMessage>();
+  /** Whether a queue was read, so that trying again may find more. */
+  hasAdvanced = false;
+  private sizeBytes = 0;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly windows: GroupWindows,
+    private readonly wish: Wish,
+  ) {}
+
+  /** What has come back goes first, then redriven messages, then unread ones. */
+  async collect(): Promise<void> {
+    const { lane } = this.wish;
+    for (const lease of lane.ready) {
+      if (this.isFull) return;
+      await this.reread(lease);
+    }
+    const retries = retryTopic(this.windows.group);
+    if (retries !== lane.topic) await this.scanTopic(retries, 0);
+    await this.scanTopic(lane.topic, lane.firstQueue++);
+  }
+
+  private get isFull(): boolean {
+    return this.found.size >= this.wish.maxMessages || this.sizeBytes >= MAX_BATCH_BYTES;
+  }
+
+  private take(lease: Lease, message: StoredMessage): void {
+    this.found.set(lease, message);
+    this.sizeBytes += message.sizeBytes;
+  }
+
+  private async reread(lease: Lease): Promise<void> {
+    const message = await readLease(this.parts.store, lease);
+    if (message) this.take(lease, message);
+    else this.windows.settle(lease);
+  }
+
+  private async scanTopic(topic: string, firstQueue: number): Promise<void> {
+    const { store, topics, settings } = this.parts;
+    const queueCount = topics.get(topic)?.readQueueNums ?? 0;
+    let room = this.wish.hasRoom ? settings.maxInFlightMessages - this.windows.leaseCount(topic) : 0;
+    for (let step = 0; step < queueCount && room > 0 && !this.isFull; step++) {
+      const window = this.windows.open(topic, (firstQueue + step) % queueCount);
+      if (window && window.cursor < store.maxOffset(topic, window.queueId)) room -= await this.scan(window, room);
+    }
+  }
+
+  /** Returns how many leases it made. */
+  private async scan(window: QueueWindow, room: number): Promise<number> {
+    const { topic, queueId } = window;
+    const { lane, filter, maxMessages, isOrderly } = this.wish;
+    const isRetry = topic !== lane.topic;
+    const pulling = this.parts.store.pull({
+      topic,
+      queueId,
+      queueOffset: window.cursor,
+      maxMessages: Math.min(room, maxMessages - this.found.size),
+      maxBytes: MAX_BATCH_BYTES - this.sizeBytes,
+      filter: isRetry ? null : filter,
+    });
+    const result = pulling instanceof Promise ? await pulling : pulling;
+    if (this.windows.find(topic, queueId) !== window || result.nextQueueOffset <= window.cursor) return 0;
+    for (const message of result.slices.flatMap((slice) => decodeMessages(slice))) {
+      const origin = isRetry ? message.properties.get(Property.RETRY_TOPIC) : undefined;
+      const orderKey = message.properties.get(MESSAGE_GROUP_PROPERTY) ?? (isOrderly ? "" : undefined);
+      const lease = window.add(message.queueOffset, origin ? this.windows.lane(origin) : lane, orderKey);
+      if (lane.ready.has(lease)) this.take(lease, message);
+    }
+    window.cursor = result.nextQueueOffset;
+    this.windows.commit(window);
+    this.hasAdvanced = true;
+    return result.messageCount;
+  }
+}
+
+/** Undefined once retention has deleted it. */
+export async function readLease(store: Parts["store"], lease: Lease): Promise<StoredMessage | undefined> {
+  const [message] = await store.readMessages(lease.window.topic, lease.window.queueId, lease.queueOffset, 1);
+  return message?.queueOffset === lease.queueOffset ? message : undefined;
+}

@@ -1,0 +1,83 @@
+import type { Broker } from "../broker";
+import { ensure, newMap } from "../maps";
+import { QueueWindow, type Lease } from "./queue-window";
+import { TopicLane } from "./topic-lane";
+
+export type WindowParts = Pick<Broker, "store" | "offsets" | "holds">;
+
+/** What one group has in flight, and the one place that moves its offsets. */
+export class GroupWindows {
+  /** Counts changes, so that an unchanged group is not saved again. */
+  revision = 0;
+  private readonly windows = new Map<string, Map<number, QueueWindow>>();
+  private readonly lanes = new Map<string, TopicLane>();
+
+  constructor(
+    readonly group: string,
+    private readonly parts: WindowParts,
+  ) {}
+
+  lane(topic: string): TopicLane {
+    return ensure(this.lanes, topic, () => new TopicLane(topic));
+  }
+
+  all(): QueueWindow[] {
+    return [...this.windows.values()].flatMap((queues) => [...queues.values()]);
+  }
+
+  leaseCount(topic: string): number {
+    let count = 0;
+    for (const window of this.windows.get(topic)?.values() ?? []) count += window.leases.size;
+    return count;
+  }
+
+  /** Undefined also when someone else has moved the group's offset, which voids what was in flight. */
+  find(topic: string, queueId: number): QueueWindow | undefined {
+    const window = this.windows.get(topic)?.get(queueId);
+    if (!window || window.committed === this.parts.offsets.get(this.group, topic, queueId)) return window;
+    this.close(topic, queueId);
+    return undefined;
+  }
+
+  /** Undefined while the group has no offset in the queue. */
+  open(topic: string, queueId: number): QueueWindow | undefined {
+    const { offsets, holds, store } = this.parts;
+    const known = this.find(topic, queueId);
+    const offset = known ? undefined : offsets.get(this.group, topic, queueId);
+    if (offset === undefined) return known;
+    const window = new QueueWindow(topic, queueId, Math.min(offset, store.nextOffset(topic, queueId)));
+    offsets.set(this.group, topic, queueId, window.cursor);
+    const hold = holds.get(this.group, topic, queueId);
+    if (hold) holds.admitPull(hold, hold.target);
+    ensure(this.windows, topic, newMap<number, QueueWindow>).set(queueId, window);
+    return window;
+  }
+
+  isLive(lease: Lease): boolean {
+    const { window } = lease;
+    return window.has(lease) && this.find(window.topic, window.queueId) === window;
+  }
+
+  settle(lease: Lease): void {
+    if (!this.isLive(lease)) return;
+    lease.window.settle(lease);
+    this.commit(lease.window);
+  }
+
+  commit(window: QueueWindow): void {
+    const { offsets, holds } = this.parts;
+    const { topic, queueId, floor } = window;
+    this.revision++;
+    if (floor === window.committed) return;
+    window.committed = floor;
+    offsets.set(this.group, topic, queueId, floor);
+    const hold = holds.get(this.group, topic, queueId);
+    if (hold) holds.noteServed(hold, floor);
+  }
+
+  close(topic: string, queueId: number): void {
+    const queues = this.windows.get(topic);
+    queues?.get(queueId)?.close();
+    if (queues?.delete(queueId)) this.revision++;
+  }
+}

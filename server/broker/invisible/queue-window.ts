@@ -1,0 +1,81 @@
+import type { TopicLane } from "./topic-lane";
+
+/** A message that a group has reached and not yet finished with. */
+export interface Lease {
+  readonly window: QueueWindow;
+  readonly queueOffset: number;
+  /** Its receivers. For a message in the retry topic, they are those of the topic that it first came from. */
+  readonly lane: TopicLane;
+  /** Messages of one queue that share this go out one at a time. */
+  readonly orderKey: string | undefined;
+  /** The message with the same key that waits for this one. */
+  next: Lease | undefined;
+  /** How often it has been handed out. */
+  attempts: number;
+  /** Names the latest handing out, so that an earlier receiver cannot settle it. */
+  token: number;
+  /** Monotonic. */
+  visibleAtMs: number;
+  /** While this client stays in the group, the invisible time renews itself, up to `untilMs`. */
+  renewal: { clientId: string; untilMs: number } | undefined;
+}
+
+/**
+ * One group's place in one queue. Everything before `floor` is finished, everything from `cursor` on is unread, and
+ * between them the messages without a lease are finished too.
+ */
+export class QueueWindow {
+  /** In queue order, which a Map keeps. */
+  readonly leases = new Map<number, Lease>();
+  /** The group's offset as this window last wrote it. Any other value is someone else's decision. */
+  committed: number;
+  private readonly lastByKey = new Map<string, Lease>();
+
+  constructor(
+    readonly topic: string,
+    readonly queueId: number,
+    public cursor: number,
+  ) {
+    this.committed = cursor;
+  }
+
+  get floor(): number {
+    return this.leases.keys().next().value ?? this.cursor;
+  }
+
+  has(lease: Lease): boolean {
+    return this.leases.get(lease.queueOffset) === lease;
+  }
+
+  add(queueOffset: number, lane: TopicLane, orderKey: string | undefined): Lease {
+    const lease: Lease = {
+      window: this,
+      queueOffset,
+      lane,
+      orderKey,
+      next: undefined,
+      attempts: 0,
+      token: 0,
+      visibleAtMs: 0,
+      renewal: undefined,
+    };
+    this.leases.set(queueOffset, lease);
+    const ahead = orderKey === undefined ? undefined : this.lastByKey.get(orderKey);
+    if (orderKey !== undefined) this.lastByKey.set(orderKey, lease);
+    if (ahead) ahead.next = lease;
+    else lane.makeReady(lease);
+    return lease;
+  }
+
+  settle(lease: Lease): void {
+    this.leases.delete(lease.queueOffset);
+    lease.lane.forget(lease);
+    if (lease.next) lease.next.lane.makeReady(lease.next);
+    else if (lease.orderKey !== undefined) this.lastByKey.delete(lease.orderKey);
+  }
+
+  close(): void {
+    for (const lease of this.leases.values()) lease.lane.forget(lease);
+    this.leases.clear();
+  }
+}

@@ -1,0 +1,234 @@
+import type { Timer } from "@/server/base/clock";
+import { errorMessage } from "@/server/base/errors";
+import type { StoredMessage } from "@/server/message/stored-message";
+import type { PullFilter } from "@/server/store/queries";
+import type { Broker } from "../broker";
+import { ensure } from "../maps";
+import { retryTopic } from "../names";
+import { checkGroupMayPull, checkReadable } from "../pull-rules";
+import { Collector } from "./collect";
+import { GroupWindows } from "./group-windows";
+import type { Lease } from "./queue-window";
+import { formatReceipt } from "./receipt";
+import { RENEWAL_MS, type TopicLane } from "./topic-lane";
+
+export interface Receive {
+  group: string;
+  topic: string;
+  filter: { type: string; expression: string };
+  maxMessages: number;
+  waitMs: number;
+  /** How long to hide the messages, or the client for which to hide them as long as it stays in the group. */
+  hide: { forMs: number } | { whileConnected: string };
+  /** A receive that repeats an earlier one's id never got its answer, so those messages come back at once. */
+  attemptId?: string;
+}
+
+export interface Delivery {
+  message: StoredMessage;
+  receipt: string;
+  /** From 1. */
+  attempt: number;
+}
+
+export interface Waiter {
+  readonly receive: Receive;
+  readonly filter: PullFilter | null;
+  /** Its time is up, so the next look at the queues is its last. */
+  isDue: boolean;
+  finish(outcome: Delivery[] | Error): void;
+}
+
+export interface ReceiverParts
+  extends
+    Pick<Broker, "store" | "settings" | "clock" | "log" | "role" | "topics" | "groups" | "offsets">,
+    Pick<Broker, "holds" | "members" | "traffic" | "admin"> {
+  /** Settles once the copy is as safe as a send. */
+  deadLetter(group: string, message: StoredMessage, attempts: number): Promise<void>;
+  firstOffset(topic: string, queueId: number): number | Promise<number>;
+  nextToken(): number;
+  hasRoom(): boolean;
+}
+
+/** As in RocketMQ 5, a consumer that hangs loses its message after this long. */
+const MAX_RENEWAL_MS = 3 * 3600_000;
+const REMEMBERED_ATTEMPTS = 1024;
+
+/** One group's receives, which take their turns so that no two read the same place. */
+export class Receivers {
+  readonly windows: GroupWindows;
+  private readonly waiters = new Map<string, Set<Waiter>>();
+  private readonly attempts = new Map<string, string[]>();
+  private isRunning = false;
+  private mustRunAgain = false;
+  private returnTimer: Timer | undefined;
+
+  constructor(
+    readonly group: string,
+    private readonly parts: ReceiverParts,
+  ) {
+    this.windows = new GroupWindows(group, parts);
+  }
+
+  get isIdle(): boolean {
+    return !this.isRunning && this.waiters.size === 0 && this.windows.all().every(({ leases }) => leases.size === 0);
+  }
+
+  waitsOn(topic: string): boolean {
+    return this.waiters.has(topic) || (this.waiters.size > 0 && topic === retryTopic(this.group));
+  }
+
+  add(waiter: Waiter): void {
+    ensure(this.waiters, waiter.receive.topic, () => new Set()).add(waiter);
+    this.wake();
+  }
+
+  remove(waiter: Waiter): void {
+    const { topic } = waiter.receive;
+    const waiters = this.waiters.get(topic);
+    if (waiters?.delete(waiter) && waiters.size === 0) this.waiters.delete(topic);
+    if (this.waiters.size === 0) this.returnTimer?.cancel();
+  }
+
+  finishAll(outcome: Delivery[] | Error): void {
+    for (const waiter of [...this.waiters.values()].flatMap((waiters) => [...waiters])) waiter.finish(outcome);
+  }
+
+  /** The receipts of an earlier receive with this id. */
+  takeAttempt(attemptId: string): string[] {
+    const receipts = this.attempts.get(attemptId) ?? [];
+    this.attempts.delete(attemptId);
+    return receipts;
+  }
+
+  /** Looks for messages for those who wait, after this turn's input. */
+  wake(): void {
+    if (this.waiters.size === 0) return;
+    this.mustRunAgain = true;
+    if (this.isRunning) return;
+    this.isRunning = true;
+    this.parts.clock.afterTurn(() => void this.run());
+  }
+
+  expire(lane: TopicLane): void {
+    const { clock, members } = this.parts;
+    lane.expire(clock.monotonicMs(), () => new Set(members.ofGroup(this.group).map(({ clientId }) => clientId)));
+  }
+
+  async deadLetter(lease: Lease, message: StoredMessage): Promise<void> {
+    await this.parts.deadLetter(this.group, message, lease.attempts);
+    this.windows.settle(lease);
+    this.wake();
+  }
+
+  private async run(): Promise<void> {
+    this.mustRunAgain = false;
+    for (const [topic, waiters] of [...this.waiters]) {
+      try {
+        await this.serve(this.windows.lane(topic), waiters);
+      } catch (error) {
+        for (const waiter of [...waiters]) waiter.finish(error instanceof Error ? error : new Error(String(error)));
+      }
+    }
+    this.isRunning = false;
+    this.armReturnTimer();
+    if (this.mustRunAgain) this.wake();
+  }
+
+  private armReturnTimer(): void {
+    const { clock } = this.parts;
+    const returnMs = Math.min(...Array.from(this.waiters.keys(), (topic) => this.windows.lane(topic).nextReturnMs));
+    this.returnTimer?.cancel();
+    if (returnMs === Infinity) return;
+    this.returnTimer = clock.after(Math.max(1, Math.ceil(returnMs - clock.monotonicMs())), () => this.wake());
+  }
+
+  private async serve(lane: TopicLane, waiters: Set<Waiter>): Promise<void> {
+    await this.startQueues(lane.topic);
+    for (const waiter of [...waiters]) {
+      if (!waiters.has(waiter)) continue;
+      const { isOrderly } = this.check(lane.topic);
+      const { filter, receive } = waiter;
+      const wish = { lane, filter, isOrderly, maxMessages: receive.maxMessages, hasRoom: this.parts.hasRoom() };
+      this.expire(lane);
+      const collector = new Collector(this.parts, this.windows, wish);
+      await collector.collect();
+      const deliveries = waiters.has(waiter) ? this.handOut(collector.found, receive) : [];
+      if (deliveries.length > 0) waiter.finish(deliveries);
+      else if (collector.hasAdvanced || collector.found.size > 0) this.mustRunAgain = true;
+      else break;
+    }
+    for (const waiter of [...waiters]) if (waiter.isDue) waiter.finish([]);
+  }
+
+  private check(topic: string): { isOrderly: boolean } {
+    const { role, groups, topics, settings } = this.parts;
+    role.requireMaster();
+    const config = groups.require(this.group);
+    checkGroupMayPull(config, settings);
+    const topicConfig = topics.get(topic);
+    if (topicConfig) checkReadable(topicConfig, 0);
+    return { isOrderly: config.consumeMessageOrderly ?? false };
+  }
+
+  /** A group's first offsets are made safe before it gets a message, or a crash would make it start further on. */
+  private async startQueues(topic: string): Promise<void> {
+    const { topics, offsets, store, admin, role } = this.parts;
+    const known = offsets.ofGroup(this.group);
+    let hasStarted = false;
+    for (const name of [topic, retryTopic(this.group)]) {
+      const isNewcomer = name === topic && !known.has(name);
+      for (let queueId = (topics.get(name)?.readQueueNums ?? 0) - 1; queueId >= 0; queueId--) {
+        if (offsets.get(this.group, name, queueId) !== undefined) continue;
+        const offset = isNewcomer ? await this.parts.firstOffset(name, queueId) : store.minOffset(name, queueId);
+        role.requireMaster();
+        if (offsets.get(this.group, name, queueId) === undefined) offsets.set(this.group, name, queueId, offset);
+        hasStarted = true;
+      }
+    }
+    if (hasStarted) await admin.publish("offsets");
+  }
+
+  private handOut(found: Map<Lease, StoredMessage>, { topic, hide, attemptId }: Receive): Delivery[] {
+    const { clock, groups, traffic } = this.parts;
+    const nowMs = clock.monotonicMs();
+    const maxAttempts = groups.require(this.group).retryMaxTimes + 1;
+    const renewal = "forMs" in hide ? undefined : { clientId: hide.whileConnected, untilMs: nowMs + MAX_RENEWAL_MS };
+    const deliveries: Delivery[] = [];
+    for (const [lease, message] of found) {
+      if (!this.windows.isLive(lease) || !lease.lane.ready.has(lease)) continue;
+      lease.token = this.parts.nextToken();
+      if (lease.attempts >= Math.max(1, maxAttempts)) {
+        this.giveUp(lease, message);
+        continue;
+      }
+      lease.renewal = renewal;
+      lease.lane.hold(lease, nowMs + ("forMs" in hide ? hide.forMs : RENEWAL_MS));
+      deliveries.push({ message, receipt: formatReceipt(lease), attempt: ++lease.attempts });
+    }
+    if (deliveries.length === 0) return deliveries;
+    this.windows.revision++;
+    const sizeBytes = deliveries.reduce((sum, { message }) => sum + message.sizeBytes, 0);
+    traffic.countOut(this.group, topic, deliveries.length, sizeBytes);
+    if (attemptId) this.rememberAttempt(attemptId, deliveries);
+    return deliveries;
+  }
+
+  /** It stays hidden while its copy is written, and returns for another try if that fails. */
+  private giveUp(lease: Lease, message: StoredMessage): void {
+    lease.renewal = undefined;
+    lease.lane.hold(lease, this.parts.clock.monotonicMs() + RENEWAL_MS);
+    this.deadLetter(lease, message).catch((error) =>
+      this.parts.log.warn(`Cannot move a message to the dead letters of ${this.group}: ${errorMessage(error)}`),
+    );
+  }
+
+  private rememberAttempt(attemptId: string, deliveries: Delivery[]): void {
+    this.attempts.set(
+      attemptId,
+      deliveries.map(({ receipt }) => receipt),
+    );
+    const [oldest] = this.attempts.keys();
+    if (oldest !== undefined && this.attempts.size > REMEMBERED_ATTEMPTS) this.attempts.delete(oldest);
+  }
+}
