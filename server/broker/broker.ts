@@ -4,6 +4,7 @@ import type { Settings } from "@/server/config/settings";
 import type { Store } from "@/server/store/store";
 import { Admin } from "./admin";
 import { Clients } from "./clients";
+import { Delivery } from "./delivery";
 import { Filters } from "./filters";
 import { Groups } from "./groups";
 import { Members } from "./members";
@@ -55,12 +56,14 @@ function makeParts(options: BrokerOptions) {
   const metadata = new Metadata(tables);
   const admin = new Admin({ ...tables, metadata });
   const puller = new Puller(tables);
+  const sender = new Sender({ ...tables, metadata });
   return {
     ...tables,
     metadata,
     admin,
     puller,
-    sender: new Sender({ ...tables, metadata }),
+    sender,
+    delivery: new Delivery({ ...tables, sender }),
     resets: new Resets({ ...tables, admin }),
     clients: new Clients({ ...tables, puller }),
   };
@@ -86,6 +89,7 @@ export function openBroker(options: BrokerOptions): Broker {
   ];
   async function stop(): Promise<void> {
     parts.puller.stop();
+    await parts.delivery.stop();
     stopListening();
     for (const timer of timers) timer.cancel();
     await metadata.save(...METADATA_KINDS.toReversed());

@@ -3,6 +3,7 @@ import { Refusal } from "./refusal";
 export const AUTO_CREATE_TOPIC = "TBW102";
 export const SCHEDULE_TOPIC = "SCHEDULE_TOPIC_XXXX";
 export const TIMER_TOPIC = "rmq_sys_wheel_timer";
+export const TIMER_DONE_TOPIC = "rmq_sys_wheel_timer_done";
 export const HALF_TOPIC = "RMQ_SYS_TRANS_HALF_TOPIC";
 export const OP_HALF_TOPIC = "RMQ_SYS_TRANS_OP_HALF_TOPIC";
 export const CHECK_LIMIT_TOPIC = "TRANS_CHECK_MAX_TIME_TOPIC";
@@ -35,7 +36,8 @@ export const retryTopic = (group: string): string => RETRY_PREFIX + group;
 export const deadLetterTopic = (group: string): string => DEAD_LETTER_PREFIX + group;
 
 /** Topics that only the broker writes to. */
-export const isBrokerOnlyTopic = (topic: string): boolean => BROKER_ONLY_TOPICS.has(topic);
+export const isBrokerOnlyTopic = (topic: string): boolean =>
+  BROKER_ONLY_TOPICS.has(topic) || topic === TIMER_DONE_TOPIC;
 
 export const hasSystemName = (topic: string): boolean =>
   FIXED_SYSTEM_TOPICS.includes(topic) || topic.startsWith(SYSTEM_PREFIX);

@@ -1,0 +1,122 @@
+import { Property } from "@/server/message/properties";
+import type { StoredMessage } from "@/server/message/stored-message";
+import { wholeNumber, type Journal } from "../held/journal";
+import { Lane } from "../held/lane";
+import { SCHEDULE_TOPIC, TIMER_DONE_TOPIC, TIMER_TOPIC } from "../names";
+import type { LevelOffsets } from "./level-progress";
+import { Levels } from "./levels";
+import { Timers } from "./timers";
+
+/** A place in the due order of all delayed messages. Level 0 is the timers. */
+export interface DuePosition {
+  dueMs: number;
+  level: number;
+  queueOffset: number;
+}
+
+export interface DelayFate {
+  state: "waiting" | "delivered" | "recalled" | "topic-deleted";
+  dueMs: number | null;
+}
+
+const inDueOrder = (a: DuePosition, b: DuePosition) =>
+  a.dueMs - b.dueMs || a.level - b.level || a.queueOffset - b.queueOffset;
+
+/** The delayed messages of one spell as master, or a look at them on a broker that does not deliver. */
+export class Delays {
+  readonly levels: Levels;
+  private readonly lane = new Lane();
+  private timers: Timers | undefined;
+
+  constructor(
+    private readonly journal: Journal,
+    saved: LevelOffsets,
+    private readonly isMaster: boolean,
+  ) {
+    this.levels = new Levels(journal, saved);
+  }
+
+  /** Call it before any send can lengthen a queue. Nothing is delivered until the corrections have been handled. */
+  correct(handle: (changes: string[]) => Promise<void>): Promise<void> {
+    const changes = this.levels.correct();
+    return this.lane.run(async () => handle(await changes));
+  }
+
+  /** Returns when the next message is due. */
+  deliverDue(nowMs: number): Promise<number> {
+    return this.withTimers(async (timers) =>
+      Math.min(await this.levels.deliverDue(nowMs), await timers.deliverDue(nowMs)),
+    );
+  }
+
+  rescue(minLogOffset: number): Promise<void> {
+    return this.withTimers(async (timers) => {
+      await timers.rescue(minLogOffset);
+      await this.levels.rescue(minLogOffset);
+    });
+  }
+
+  recall(topic: string, uniqueKey: string): Promise<boolean> {
+    return this.withTimers((timers) => timers.recall(topic, uniqueKey));
+  }
+
+  counts(): Promise<{ levelCount: number; timerCount: number }> {
+    return this.withTimers(async (timers) => {
+      await timers.catchUp();
+      return { levelCount: this.levels.pendingCount(), timerCount: timers.table.size };
+    });
+  }
+
+  /** The next `limit` positions after `after`. */
+  positions(after: DuePosition, limit: number): Promise<DuePosition[]> {
+    return this.withTimers(async (timers) => {
+      await timers.catchUp();
+      const timersAfter = { dueMs: after.dueMs, queueOffset: after.level === 0 ? after.queueOffset : Infinity };
+      const found = timers.table.list(timersAfter, limit).map((key) => ({ ...key, level: 0 }));
+      for (const level of this.levels.inUse()) {
+        const place = (entry: { tagCode: number; queueOffset: number }) => ({
+          dueMs: entry.tagCode,
+          level,
+          queueOffset: entry.queueOffset,
+        });
+        const isPast = (entry: Parameters<typeof place>[0]) => inDueOrder(place(entry), after) > 0;
+        const from = await this.journal.bisect(SCHEDULE_TOPIC, level - 1, isPast, this.levels.nextOffset(level));
+        const entries = await this.journal.store.readEntries(SCHEDULE_TOPIC, level - 1, from, limit);
+        found.push(...entries.filter(isPast).map(place));
+      }
+      return found.sort(inDueOrder).slice(0, limit);
+    });
+  }
+
+  read({ level, queueOffset }: DuePosition): Promise<StoredMessage | undefined> {
+    if (level === 0) return this.journal.read(TIMER_TOPIC, 0, queueOffset);
+    return this.journal.read(SCHEDULE_TOPIC, level - 1, queueOffset);
+  }
+
+  /** For a record of the schedule or the timer topic. */
+  fateOf(message: StoredMessage): Promise<DelayFate> {
+    return this.withTimers(async (timers) => {
+      await timers.catchUp();
+      const { topic, queueId, queueOffset } = message;
+      const isTimer = topic === TIMER_TOPIC;
+      const [entry] = await this.journal.store.readEntries(topic, queueId, queueOffset, 1);
+      const dueMs = wholeNumber(message.properties.get(Property.DUE_MS)) ?? entry?.tagCode ?? null;
+      if (this.journal.isOrphan(message)) return { state: "topic-deleted", dueMs };
+      if (isTimer ? timers.table.has(queueOffset) : queueOffset >= this.levels.nextOffset(queueId + 1)) {
+        return { state: "waiting", dueMs };
+      }
+      return { state: isTimer && (await timers.recallOf(queueOffset)) ? "recalled" : "delivered", dueMs };
+    });
+  }
+
+  drained(): Promise<void> {
+    return this.lane.drained();
+  }
+
+  private withTimers<Result>(task: (timers: Timers) => Promise<Result>): Promise<Result> {
+    return this.lane.run(async () => {
+      if (!this.timers && this.isMaster) await this.journal.readable(TIMER_DONE_TOPIC);
+      return task((this.timers ??= await Timers.load(this.journal)));
+    });
+  }
+}

@@ -1,0 +1,146 @@
+import { Property } from "@/server/message/properties";
+import type { StoredMessage } from "@/server/message/stored-message";
+import type { QueueEntry } from "@/server/store/queries";
+import { draftOf, SLICE, wholeNumber, type Journal } from "../held/journal";
+import { TIMER_DONE_TOPIC, TIMER_TOPIC } from "../names";
+import { TimerTable } from "./timer-table";
+
+const LOWEST_PENDING = "GANTRY_LOWEST_PENDING";
+const ENTRIES_A_READ = 8192;
+const MAX_TAG_HASH = 2 ** 31;
+const MAX_RECALLED = 64;
+
+const recallKey = (queueOffset: number) => `GANTRY_RECALL_${queueOffset}`;
+
+/**
+ * Timers wait in one queue, in no order. A record in the done topic lists the offsets of those that wait no more, and
+ * the lowest that still does. So the log alone says what is pending, on a replica too.
+ */
+export class Timers {
+  /** Removed from the table, but not yet in a done record. */
+  private unrecorded: number[] = [];
+
+  private constructor(
+    private readonly journal: Journal,
+    readonly table: TimerTable,
+  ) {}
+
+  static async load(journal: Journal): Promise<Timers> {
+    const { store } = journal;
+    const lastDone = await journal.read(TIMER_DONE_TOPIC, 0, store.maxOffset(TIMER_DONE_TOPIC, 0) - 1);
+    const noted = wholeNumber(lastDone?.properties.get(LOWEST_PENDING)) ?? 0;
+    const lowest = Math.min(Math.max(noted, store.minOffset(TIMER_TOPIC, 0)), store.maxOffset(TIMER_TOPIC, 0));
+    const timers = new Timers(journal, new TimerTable(lowest));
+    await timers.catchUp();
+    await journal.scan(
+      TIMER_DONE_TOPIC,
+      await journal.firstNoteAfter(TIMER_DONE_TOPIC, TIMER_TOPIC, lowest),
+      (done) => {
+        for (const offset of done.body.toString().split(",")) timers.table.remove(Number(offset));
+      },
+    );
+    return timers;
+  }
+
+  /** Takes in the timers that have been appended since the last call. */
+  async catchUp(): Promise<void> {
+    const { store } = this.journal;
+    const end = store.maxOffset(TIMER_TOPIC, 0);
+    while (this.table.end < end) {
+      const entries = await store.readEntries(TIMER_TOPIC, 0, this.table.end, ENTRIES_A_READ);
+      if (entries.length === 0) return;
+      for (const entry of entries) {
+        this.table.add(entry.queueOffset, entry.tagCode > MAX_TAG_HASH ? entry.tagCode : await this.readDueTime(entry));
+      }
+    }
+  }
+
+  /** Delivers a slice, and returns when the next timer is due. */
+  async deliverDue(nowMs: number): Promise<number> {
+    await this.catchUp();
+    try {
+      for (let count = 0; count < SLICE; count++) {
+        const next = this.table.earliest();
+        if (!next || next.dueMs > nowMs) break;
+        const message = await this.journal.read(TIMER_TOPIC, 0, next.queueOffset);
+        if (message) this.journal.deliver(message);
+        this.finish(next.queueOffset);
+      }
+    } finally {
+      this.record();
+    }
+    return this.table.earliest()?.dueMs ?? Infinity;
+  }
+
+  async rescue(minLogOffset: number): Promise<void> {
+    await this.catchUp();
+    const end = await this.journal.bisect(TIMER_TOPIC, 0, (entry) => entry.logOffset >= minLogOffset);
+    for (let offset = this.table.lowestOffset(); offset < end; offset = this.table.lowestOffset()) {
+      if (!this.table.has(offset)) break;
+      const message = await this.journal.read(TIMER_TOPIC, 0, offset);
+      if (message) this.journal.rescue(message, () => this.journal.append(draftOf(message)));
+      this.finish(offset);
+      if (this.unrecorded.length >= SLICE) this.recordIfRoom();
+    }
+    this.recordIfRoom();
+  }
+
+  /** Cancels the pending timers of a topic that have this unique key. It returns whether the key is now recalled. */
+  async recall(topic: string, uniqueKey: string): Promise<boolean> {
+    await this.journal.readable(TIMER_TOPIC);
+    await this.catchUp();
+    const { messages } = await this.journal.store.findByKey({
+      topics: [TIMER_TOPIC],
+      key: uniqueKey,
+      match: "unique-key",
+      limit: MAX_RECALLED,
+    });
+    let isRecalled = false;
+    for (const { queueOffset, properties } of messages) {
+      if (properties.get(Property.REAL_TOPIC) !== topic) continue;
+      if (this.table.has(queueOffset)) {
+        this.writeDone([queueOffset], new Map([[Property.KEYS, recallKey(queueOffset)]]));
+        this.table.remove(queueOffset);
+        isRecalled = true;
+      } else isRecalled ||= (await this.recallOf(queueOffset)) !== undefined;
+    }
+    return isRecalled;
+  }
+
+  async recallOf(queueOffset: number): Promise<StoredMessage | undefined> {
+    const query = { topics: [TIMER_DONE_TOPIC], key: recallKey(queueOffset), limit: 1 };
+    return (await this.journal.store.findByKey(query)).messages[0];
+  }
+
+  /** When RocketMQ has rebuilt the queue, an entry holds the tag's hash in place of the due time. */
+  private async readDueTime(entry: QueueEntry): Promise<number> {
+    const message = await this.journal.read(TIMER_TOPIC, 0, entry.queueOffset);
+    return wholeNumber(message?.properties.get(Property.DUE_MS)) ?? 0;
+  }
+
+  private finish(queueOffset: number): void {
+    this.table.remove(queueOffset);
+    this.unrecorded.push(queueOffset);
+  }
+
+  private record(): void {
+    while (this.unrecorded.length > 0) {
+      this.writeDone(this.unrecorded.slice(0, SLICE), new Map());
+      this.unrecorded = this.unrecorded.slice(SLICE);
+    }
+  }
+
+  /** A cleanup must go ahead on a full disk. The offsets stay listed, and the next delivery records them. */
+  private recordIfRoom(): void {
+    try {
+      this.record();
+    } catch (error) {
+      if (this.journal.store.status().state !== "disk-full") throw error;
+    }
+  }
+
+  private writeDone(offsets: number[], properties: Map<string, string>): void {
+    properties.set(LOWEST_PENDING, String(this.table.lowestOffset()));
+    this.journal.note(TIMER_DONE_TOPIC, offsets.join(","), properties);
+  }
+}

@@ -1,0 +1,166 @@
+import type { Settings } from "@/server/config/settings";
+import { formatProperties, parseProperties, Property } from "@/server/message/properties";
+import { SysFlag } from "@/server/message/sys-flag";
+import { LevelProgress } from "./delay/level-progress";
+import { applyDelay, checkDelay, delayLevelsMs } from "./delay/route";
+import type { Groups } from "./groups";
+import { hold, type Draft, type Journal } from "./held/journal";
+import { Losses } from "./held/losses";
+import { Spell, type SpellParts } from "./held/spell";
+import { DEAD_LETTER_PREFIX, HALF_TOPIC, RETRY_PREFIX, SCHEDULE_TOPIC, TIMER_TOPIC } from "./names";
+import { Refusal } from "./refusal";
+import { Retries, type SendBack } from "./retry/retries";
+import type { Role } from "./role";
+import type { Send, Sender } from "./sender";
+import { stripBookkeeping } from "./transactions/records";
+import type { EndRequest } from "./transactions/transactions";
+
+interface Parts extends Omit<SpellParts, "progress" | "losses" | "applyDelay"> {
+  settings: SpellParts["settings"] &
+    Pick<Settings, "messageDelayLevel" | "timerMaxDelaySec" | "rejectTransactionMessage">;
+  role: Role;
+  groups: Groups;
+  sender: Sender;
+}
+
+export const MAX_OPEN_TRANSACTIONS = 200_000;
+/** A slave's log moves on, so its picture of what waits is rebuilt when it is older than this. */
+const SLAVE_VIEW_MS = 5000;
+/** Cheaper than parsing the properties of every send. */
+const MAY_BE_HELD = /DELAY|TRAN_MSG|TIMER_DELIVER_MS/;
+
+/** Delays, timers, retries and transactions. They run while the broker is a master. */
+export class Delivery {
+  readonly progress: LevelProgress;
+  readonly losses: Losses;
+  private readonly spellParts: SpellParts;
+  private readonly unsubscribers: (() => void)[];
+  private master: { spell: Spell; retries: Retries } | undefined;
+  private lastView: { spell: Spell; atMs: number } | undefined;
+  private abandoned: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly parts: Parts) {
+    const { store, role, clock, log, settings } = parts;
+    this.progress = new LevelProgress(store);
+    this.losses = new Losses(clock, log);
+    const levelCount = delayLevelsMs(settings.messageDelayLevel).length;
+    const { progress, losses } = this;
+    this.spellParts = {
+      ...parts,
+      progress,
+      losses,
+      applyDelay: (draft) => applyDelay(draft, clock.nowMs(), levelCount),
+    };
+    parts.sender.diverters.push((send) => this.divert(send));
+    this.unsubscribers = [
+      role.changed.add(() => this.followRole()),
+      store.beforeCleanup(async (plan) => this.master?.spell.rescue(plan.minLogOffset)),
+      store.onDispatch((topic) => {
+        if (topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC) this.master?.spell.delayPump.wake();
+      }),
+    ];
+    this.followRole();
+  }
+
+  /** Takes a message that a consumer failed on. Resolves once its retry or dead letter is as safe as a send. */
+  async sendBack(request: SendBack): Promise<void> {
+    const { spell, retries } = this.requireMaster();
+    await retries.sendBack(request);
+    await this.whenSafe(spell.journal);
+  }
+
+  /** Resolves, once the transaction's outcome is safe, to whether this request decided it. */
+  async endTransaction(request: EndRequest): Promise<boolean> {
+    const { spell } = this.requireMaster();
+    const isFirst = await spell.transactions.end(request);
+    await this.whenSafe(spell.journal);
+    return isFirst;
+  }
+
+  /** Checks an open or abandoned transaction now. Resolves to the id of the client that was asked, if any. */
+  async checkAgain(logOffset: number): Promise<string | undefined> {
+    return this.requireMaster().spell.transactions.checkAgain(logOffset);
+  }
+
+  /** Cancels a pending timer. False if there is none with that key, or it has been delivered. */
+  async recall(topic: string, uniqueKey: string): Promise<boolean> {
+    const { spell } = this.requireMaster();
+    const isRecalled = await spell.delays.recall(topic, uniqueKey);
+    await this.whenSafe(spell.journal);
+    return isRecalled;
+  }
+
+  /** What waits, for reading only. It works in every role. */
+  view(): Pick<Spell, "journal" | "delays" | "transactions"> {
+    if (this.master) return this.master.spell;
+    const nowMs = this.parts.clock.monotonicMs();
+    const maxAgeMs = this.parts.role.current === "slave" ? SLAVE_VIEW_MS : Infinity;
+    if (!this.lastView || nowMs - this.lastView.atMs > maxAgeMs) {
+      this.lastView = { spell: new Spell(this.spellParts, false), atMs: nowMs };
+    }
+    return this.lastView.spell;
+  }
+
+  async stop(): Promise<void> {
+    await this.master?.spell.finish();
+    for (const unsubscribe of this.unsubscribers) unsubscribe();
+    await this.abandoned;
+  }
+
+  private followRole(): void {
+    this.abandoned = Promise.all([this.abandoned, this.master?.spell.abandon()]);
+    this.master = undefined;
+    this.lastView = undefined;
+    if (!this.parts.role.isMaster) return;
+    const spell = new Spell(this.spellParts, true);
+    const retries = new Retries({ ...this.spellParts, groups: this.parts.groups, journal: spell.journal });
+    this.master = { spell, retries };
+  }
+
+  private requireMaster(): { spell: Spell; retries: Retries } {
+    this.parts.role.requireMaster();
+    if (this.master) return this.master;
+    throw new Refusal("not-master", "This broker is not the master yet.");
+  }
+
+  private divert(send: Send): void {
+    const isRetry = send.topic.startsWith(RETRY_PREFIX);
+    if (!isRetry && !MAY_BE_HELD.test(send.properties)) return;
+    const draft: Draft = { ...send, properties: parseProperties(send.properties) };
+    if (isRetry) this.requireMaster().retries.limitDirectSend(draft, send.maxReconsumeTimes);
+    checkDelay(draft.properties, this.parts.clock.nowMs(), this.parts.settings.timerMaxDelaySec);
+    // A committed message keeps TRAN_MSG, and its retries are not new transactions.
+    const mayBeHalf = !isRetry && !send.topic.startsWith(DEAD_LETTER_PREFIX);
+    if (mayBeHalf && draft.properties.get(Property.TRANSACTION_PREPARED)?.toLowerCase() === "true") this.prepare(draft);
+    else this.spellParts.applyDelay(draft);
+    if (draft.topic === send.topic) return;
+    if (draft.topic === TIMER_TOPIC) this.parts.topics.ensure(TIMER_TOPIC, 1);
+    send.topic = draft.topic;
+    send.queueId = draft.queueId;
+    send.sysFlag = draft.sysFlag;
+    send.properties = formatProperties(draft.properties);
+  }
+
+  private prepare(draft: Draft): void {
+    if (this.parts.settings.rejectTransactionMessage) {
+      throw new Refusal("no-permission", "This broker takes no transactions: rejectTransactionMessage is true.");
+    }
+    if (this.requireMaster().spell.transactions.openCountBound >= MAX_OPEN_TRANSACTIONS) {
+      throw new Refusal("busy", `${MAX_OPEN_TRANSACTIONS} transactions are open. Commit or roll back some first.`);
+    }
+    this.parts.topics.ensure(HALF_TOPIC, 1);
+    stripBookkeeping(draft.properties);
+    draft.sysFlag &= ~SysFlag.TRANSACTION_MASK;
+    hold(draft, HALF_TOPIC, 0);
+  }
+
+  private whenSafe({ endLogOffset }: Journal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.parts.sender.whenSafe(endLogOffset, (outcome) => {
+        if (outcome === "ok") resolve();
+        else if (outcome instanceof Refusal) reject(outcome);
+        else reject(new Refusal("store-unavailable", `It is in the log, but not yet safe: ${outcome}.`));
+      });
+    });
+  }
+}

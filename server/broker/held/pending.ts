@@ -1,0 +1,168 @@
+import type { z } from "zod";
+import type * as calls from "@/lib/broker-calls/pending";
+import type { Fate, PageInput, PendingPage, Position } from "@/lib/broker-calls/pending";
+import { Property, splitKeys } from "@/server/message/properties";
+import type { StoredMessage } from "@/server/message/stored-message";
+import type { Broker } from "../broker";
+import { CHECK_LIMIT_TOPIC, HALF_TOPIC, RETRY_PREFIX, SCHEDULE_TOPIC, TIMER_TOPIC } from "../names";
+import type { TransactionFate } from "../transactions/fate";
+import { checkCountOf, originOf } from "../transactions/records";
+import { SLICE, wholeNumber } from "./journal";
+
+type Delayed = z.infer<typeof calls.delayedMessageSchema>;
+type Transaction = z.infer<typeof calls.transactionSchema>;
+
+/** Records that one request reads in search of a topic's messages. */
+const MAX_SCANNED = 2048;
+const START: Position = [-Infinity];
+
+function describe({ properties, offsetMessageId }: StoredMessage) {
+  return {
+    offsetMsgId: offsetMessageId,
+    topic: properties.get(Property.REAL_TOPIC) ?? "",
+    queueId: wholeNumber(properties.get(Property.REAL_QUEUE_ID)) ?? 0,
+    tag: properties.get(Property.TAGS) ?? null,
+    keys: splitKeys(properties.get(Property.KEYS)),
+    uniqueKey: properties.get(Property.UNIQUE_KEY) ?? null,
+  };
+}
+
+function retryOf({ properties, reconsumeTimes }: StoredMessage): Delayed["retry"] {
+  const target = properties.get(Property.REAL_TOPIC) ?? "";
+  if (!target.startsWith(RETRY_PREFIX)) return null;
+  const topic = properties.get(Property.RETRY_TOPIC) ?? target;
+  return { group: target.slice(RETRY_PREFIX.length), topic, attempt: reconsumeTimes };
+}
+
+/** Answers the question of why a message has not arrived. */
+export class Pending {
+  constructor(private readonly broker: Pick<Broker, "delivery" | "producers" | "settings" | "role" | "clock">) {}
+
+  async summary(): Promise<z.infer<typeof calls.pendingSummarySchema>> {
+    const { delivery, settings, role, clock } = this.broker;
+    const { delays, transactions, journal } = delivery.view();
+    const [next] = await delays.positions({ dueMs: -Infinity, level: 0, queueOffset: 0 }, 1);
+    const open = await transactions.open();
+    return {
+      isDelivering: role.isMaster,
+      ...(await delays.counts()),
+      nextDueAt: next?.dueMs ?? null,
+      overdueMs: Math.max(0, clock.nowMs() - (next?.dueMs ?? Infinity)),
+      openCount: open.length,
+      oldestOpenedAt: open.length > 0 ? open.reduce((min, { sinceMs }) => Math.min(min, sinceMs), Infinity) : null,
+      setAsideCount: journal.store.maxOffset(CHECK_LIMIT_TOPIC, 0) - journal.store.minOffset(CHECK_LIMIT_TOPIC, 0),
+      checkIntervalMs: settings.transactionCheckInterval,
+      lossCount: delivery.losses.count,
+      losses: delivery.losses.latest,
+    };
+  }
+
+  delayed(input: PageInput): Promise<PendingPage<Delayed>> {
+    const { delays } = this.broker.delivery.view();
+    const place = ([dueMs = 0, level = 0, queueOffset = 0]: Position) => ({ dueMs, level, queueOffset });
+    return this.page(input, {
+      next: async (after) => {
+        const found = await delays.positions(place(after), SLICE);
+        return found.map(({ dueMs, level, queueOffset }) => [dueMs, level, queueOffset]);
+      },
+      read: (position) => delays.read(place(position)),
+      describe: (message, [dueAt = 0, level]) => ({
+        ...describe(message),
+        storedAt: message.storeTimestamp,
+        dueAt,
+        level: level || null,
+        retry: retryOf(message),
+      }),
+    });
+  }
+
+  async open(input: PageInput): Promise<PendingPage<Transaction>> {
+    const { transactions } = this.broker.delivery.view();
+    const open = (await transactions.open()).sort((a, b) => a.sinceMs - b.sinceMs || a.id - b.id);
+    const byId = new Map<number, (typeof open)[number]>();
+    return this.page(input, {
+      next: ([afterMs = 0, afterId = 0]) => {
+        const start = open.findIndex(({ sinceMs, id }) => (sinceMs - afterMs || id - afterId) > 0);
+        const slice = start < 0 ? [] : open.slice(start, start + SLICE);
+        for (const transaction of slice) byId.set(transaction.id, transaction);
+        return slice.map(({ sinceMs, id }) => [sinceMs, id]);
+      },
+      read: async ([, id = 0]) => {
+        const transaction = byId.get(id);
+        return transaction && transactions.newestHalf(transaction);
+      },
+      describe: (half, [openedAt = 0]) => ({ ...this.transaction(half, "open"), openedAt }),
+    });
+  }
+
+  setAside(input: PageInput): Promise<PendingPage<Transaction>> {
+    const { transactions, journal } = this.broker.delivery.view();
+    const { store } = journal;
+    return this.page(input, {
+      next: async ([, negatedOffset = -Infinity]) => {
+        const end = Math.min(-negatedOffset, store.maxOffset(CHECK_LIMIT_TOPIC, 0));
+        const positions: Position[] = [];
+        for (let offset = end - 1; offset >= Math.max(end - SLICE, store.minOffset(CHECK_LIMIT_TOPIC, 0)); offset--) {
+          positions.push([-((await store.storeTimestampAt(CHECK_LIMIT_TOPIC, 0, offset)) ?? 0), -offset]);
+        }
+        return positions;
+      },
+      read: ([, negatedOffset = 0]) => journal.read(CHECK_LIMIT_TOPIC, 0, Math.abs(negatedOffset)),
+      describe: async (half) => this.transaction(half, (await transactions.fateOf(half)).state),
+    });
+  }
+
+  async fate(logOffset: number): Promise<Fate> {
+    const { delays, transactions, journal } = this.broker.delivery.view();
+    const message = await journal.store.messageAt(logOffset);
+    if (message?.topic === SCHEDULE_TOPIC || message?.topic === TIMER_TOPIC) {
+      const { state, dueMs } = await delays.fateOf(message);
+      return { logOffset, state, dueAt: dueMs ?? undefined };
+    }
+    if (message?.topic !== HALF_TOPIC && message?.topic !== CHECK_LIMIT_TOPIC) return { logOffset, state: "unknown" };
+    const { decidedAtMs, ...fate } = await transactions.fateOf(message);
+    return { logOffset, ...fate, decidedAt: decidedAtMs ?? undefined };
+  }
+
+  private transaction(half: StoredMessage, state: TransactionFate["state"]): Transaction {
+    const producerGroup = half.properties.get(Property.PRODUCER_GROUP) ?? "";
+    const checkCount = checkCountOf(half);
+    return {
+      ...describe(half),
+      state,
+      producerGroup,
+      producerCount: this.broker.producers.ofGroup(producerGroup).length,
+      openedAt: originOf(half).sinceMs,
+      checkCount,
+      checkLimit: this.broker.settings.transactionCheckMax,
+      lastCheckAt: checkCount > 0 && half.topic === HALF_TOPIC ? half.storeTimestamp : null,
+    };
+  }
+
+  private async page<Item>({ after = START, limit, topic }: PageInput, list: List<Item>): Promise<PendingPage<Item>> {
+    const { journal } = this.broker.delivery.view();
+    const entries: PendingPage<Item>["entries"] = [];
+    let scannedTo = after;
+    for (let scanned = 0; scanned < MAX_SCANNED; scanned += SLICE) {
+      const positions = await list.next(scannedTo);
+      for (const position of positions) {
+        if (entries.length === limit) return { entries, scannedTo };
+        scannedTo = position;
+        const message = await list.read(position);
+        if (!message || journal.isOrphan(message)) continue;
+        const topics = [Property.REAL_TOPIC, Property.RETRY_TOPIC].map((name) => message.properties.get(name));
+        if (!topic || topics.includes(topic)) entries.push({ position, item: await list.describe(message, position) });
+      }
+      if (positions.length < SLICE) return { entries, scannedTo: null };
+      await new Promise<void>((resolve) => this.broker.clock.afterTurn(resolve));
+    }
+    return { entries, scannedTo };
+  }
+}
+
+interface List<Item> {
+  /** A slice of the positions that follow. A short one is the last. */
+  next(after: Position): Position[] | Promise<Position[]>;
+  read(position: Position): Promise<StoredMessage | undefined>;
+  describe(message: StoredMessage, position: Position): Item | Promise<Item>;
+}

@@ -1,0 +1,177 @@
+import type { Clock } from "@/server/base/clock";
+import { errorMessage } from "@/server/base/errors";
+import type { Logger } from "@/server/base/log";
+import type { Settings } from "@/server/config/settings";
+import type { Store } from "@/server/store/store";
+import { Delays } from "../delay/delays";
+import type { LevelProgress } from "../delay/level-progress";
+import { HALF_TOPIC, OP_HALF_TOPIC, TIMER_TOPIC } from "../names";
+import type { Offsets } from "../offsets";
+import type { Producers } from "../producers";
+import { Refusal } from "../refusal";
+import type { Sender } from "../sender";
+import type { Topics } from "../topics";
+import { CHECK_GROUP } from "../transactions/records";
+import { Transactions } from "../transactions/transactions";
+import { Journal, type Draft } from "./journal";
+import { Pump } from "./lane";
+import type { Losses } from "./losses";
+
+export interface SpellParts {
+  store: Store;
+  clock: Clock;
+  log: Logger;
+  settings: Pick<
+    Settings,
+    "flushDelayOffsetInterval" | "transactionTimeOut" | "transactionCheckInterval" | "transactionCheckMax"
+  >;
+  topics: Topics;
+  offsets: Pick<Offsets, "get" | "set">;
+  producers: Pick<Producers, "pick">;
+  sender: Pick<Sender, "append">;
+  progress: LevelProgress;
+  losses: Losses;
+  applyDelay: (draft: Draft) => void;
+}
+
+/**
+ * All that is remembered of held messages while the broker keeps one role. It is built from the log and dropped with
+ * the role, because a master that steps down may lose the end of its log. Only a master's spell writes.
+ */
+export class Spell {
+  readonly journal: Journal;
+  readonly delays: Delays;
+  readonly transactions: Transactions;
+  readonly delayPump: Pump;
+  private readonly pumps: Pump[];
+  private isEnding = false;
+  private lastCheckMs: number;
+  private lastSaveMs: number;
+
+  constructor(
+    private readonly parts: SpellParts,
+    private mayWrite: boolean,
+  ) {
+    const { store, clock, log, topics } = parts;
+    this.journal = new Journal(store, parts.losses, topics, clock, (message, isOwed) => {
+      if (!this.mayWrite) throw new Refusal("not-master", "This broker has stopped being the master.");
+      if (message.topic === TIMER_TOPIC) topics.ensure(TIMER_TOPIC, 1);
+      return parts.sender.append(message, isOwed);
+    });
+    this.delays = new Delays(this.journal, parts.progress.saved, mayWrite);
+    const ensureTopic = (topic: string) => void topics.ensure(topic, 1);
+    this.transactions = new Transactions(
+      { ...parts, journal: this.journal, ensureTopic },
+      this.checkOffset(),
+      mayWrite,
+    );
+    this.lastCheckMs = this.lastSaveMs = clock.monotonicMs();
+    this.delayPump = new Pump(clock, log, "Delayed messages", () => this.delays.deliverDue(clock.nowMs()));
+    this.pumps = [
+      this.delayPump,
+      new Pump(clock, log, "Transaction checks", () => this.tendTransactions()),
+      new Pump(clock, log, "Saving the progress of delays", () => this.saveWhenDue()),
+    ];
+    if (mayWrite) this.start();
+  }
+
+  /** Copies what still waits in the segments below the offset, and syncs the copies. */
+  async rescue(minLogOffset: number): Promise<void> {
+    await this.transactions.rescue(minLogOffset);
+    await this.delays.rescue(minLogOffset);
+    await this.parts.store.flush();
+    await this.saveDelayProgress().catch((error) => this.warnUnsaved(error));
+  }
+
+  /** For a change of role: nothing more is written. */
+  async abandon(): Promise<void> {
+    this.mayWrite = false;
+    await this.quiesce();
+  }
+
+  /** For a clean stop: what is under way ends, and the progress is saved, so that nothing is delivered twice. */
+  async finish(): Promise<void> {
+    await this.quiesce();
+    try {
+      await this.parts.store.flush();
+      const { dispatched, written } = this.parts.store.positions();
+      if (dispatched >= this.journal.endLogOffset) await this.saveDelayProgress();
+      if (dispatched >= written) await this.noteCheckOffsets();
+    } catch (error) {
+      this.warnUnsaved(error);
+    }
+    this.mayWrite = false;
+  }
+
+  private start(): void {
+    const report = async (changes: string[]) => {
+      for (const detail of changes) this.parts.store.addRecoveryNote({ kind: "progress-corrected", detail });
+      if (changes.length > 0) await this.saveDelayProgress();
+    };
+    this.delays.correct(report).catch((error) => this.warnUnsaved(error));
+    for (const pump of this.pumps) pump.wake();
+  }
+
+  private async quiesce(): Promise<void> {
+    this.isEnding = true;
+    this.journal.stopWaiting();
+    await Promise.all(this.pumps.map((pump) => pump.stop()));
+    await Promise.all([this.delays.drained(), this.transactions.drained()]);
+  }
+
+  /** An offset past the end says nothing of what is open, so the whole queue is read. */
+  private checkOffset(): number {
+    const { store, offsets } = this.parts;
+    const offset = offsets.get(CHECK_GROUP, HALF_TOPIC, 0) ?? 0;
+    const [min, end] = [store.minOffset(HALF_TOPIC, 0), store.nextOffset(HALF_TOPIC, 0)];
+    if (offset <= end) return offset;
+    if (!this.mayWrite) return min;
+    const detail = `Transaction checks had reached offset ${offset}, but the half queue ends at ${end}. They resume at ${min}.`;
+    store.addRecoveryNote({ kind: "progress-corrected", detail });
+    offsets.set(CHECK_GROUP, HALF_TOPIC, 0, min);
+    return min;
+  }
+
+  private async tendTransactions(): Promise<number> {
+    const { clock, settings } = this.parts;
+    await this.transactions.settle();
+    if (clock.monotonicMs() - this.lastCheckMs >= settings.transactionCheckInterval) {
+      this.lastCheckMs = clock.monotonicMs();
+      await this.transactions.checkAll(() => this.isEnding);
+      await this.noteCheckOffsets();
+    }
+    return clock.nowMs() + this.lastCheckMs + settings.transactionCheckInterval - clock.monotonicMs();
+  }
+
+  /** Leaves RocketMQ the place from which it would carry on. */
+  private async noteCheckOffsets(): Promise<void> {
+    const { store, offsets } = this.parts;
+    if (store.nextOffset(HALF_TOPIC, 0) === 0) return;
+    const halfOffset = await this.transactions.settle();
+    const opOffset = await this.journal.firstNoteAfter(OP_HALF_TOPIC, HALF_TOPIC, halfOffset);
+    await this.journal.visible(this.journal.endLogOffset);
+    if (!this.mayWrite) return;
+    offsets.set(CHECK_GROUP, HALF_TOPIC, 0, halfOffset);
+    offsets.set(CHECK_GROUP, OP_HALF_TOPIC, 0, opOffset);
+  }
+
+  private async saveWhenDue(): Promise<number> {
+    const { clock, settings } = this.parts;
+    if (clock.monotonicMs() - this.lastSaveMs >= settings.flushDelayOffsetInterval) {
+      this.lastSaveMs = clock.monotonicMs();
+      await this.saveDelayProgress();
+    }
+    return clock.nowMs() + this.lastSaveMs + settings.flushDelayOffsetInterval - clock.monotonicMs();
+  }
+
+  /** Progress counts only deliveries that neither a power cut nor a failover can undo. */
+  private async saveDelayProgress(): Promise<void> {
+    const offsets = this.delays.levels.progress();
+    await this.journal.visible(this.journal.endLogOffset);
+    if (this.mayWrite) await this.parts.progress.save(offsets);
+  }
+
+  private warnUnsaved(error: unknown): void {
+    this.parts.log.warn(`The progress of delays is not saved, so some may arrive twice: ${errorMessage(error)}`);
+  }
+}

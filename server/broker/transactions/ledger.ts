@@ -1,0 +1,117 @@
+import { errorCode, errorMessage } from "@/server/base/errors";
+import { Property } from "@/server/message/properties";
+import type { StoredMessage } from "@/server/message/stored-message";
+import { SysFlag } from "@/server/message/sys-flag";
+import type { AppendResult } from "@/server/store/store";
+import { draftOf, wholeNumber, type Draft, type Journal } from "../held/journal";
+import { CHECK_LIMIT_TOPIC, HALF_TOPIC, OP_HALF_TOPIC } from "../names";
+import type { OpenTable, Transaction } from "./open-table";
+import * as records from "./records";
+
+interface Decision {
+  half: StoredMessage;
+  origin: records.Origin;
+  outcome: records.Outcome;
+}
+
+/**
+ * Writes copies and decisions. A decision is an op record and then its result: the committed message, or the one set
+ * aside. In that order a crash between the two can be finished; in the other it would let a second decision in.
+ * No op record is written while a result is owed, so only the last one can lack its result.
+ */
+export class Ledger {
+  private owed: Decision | undefined;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly table: OpenTable,
+    private readonly applyDelay: (draft: Draft) => void,
+  ) {}
+
+  /** Looks for a decision that a crash parted from its result. */
+  async findOwed(): Promise<void> {
+    const { journal } = this;
+    const op = await journal.read(OP_HALF_TOPIC, 0, journal.store.maxOffset(OP_HALF_TOPIC, 0) - 1);
+    const [topic, ...numbers] = (op?.properties.get(records.RESULT) ?? "").split(" ");
+    const [queueId, queueOffset] = numbers.map(wholeNumber);
+    const outcome = records.OUTCOMES.find((known) => known === op?.properties.get(records.OUTCOME));
+    if (!op || !outcome || !topic || queueId === undefined || queueOffset === undefined) return;
+    if (queueOffset < journal.store.minOffset(topic, queueId)) return;
+    const half = await journal.read(HALF_TOPIC, 0, Number(op.body.toString()));
+    const result = await journal.read(topic, queueId, queueOffset);
+    if (!half || journal.isOrphan(half) || result?.preparedTransactionOffset === half.logOffset) return;
+    this.owed = { half, origin: records.originOf(half), outcome };
+  }
+
+  settle(): void {
+    if (this.owed) this.write(this.owed);
+  }
+
+  /** Appends a new half record for the transaction, and closes the older ones. */
+  copy(transaction: Transaction, half: StoredMessage, checkCount: number, isOwed: boolean): AppendResult {
+    this.settle();
+    const draft = draftOf(half, { topic: HALF_TOPIC, queueId: 0, preparedTransactionOffset: 0 });
+    draft.properties.set(records.ORIGIN, records.formatOrigin(transaction)).set(Property.WAIT, "false");
+    draft.properties.set(Property.TRANSACTION_CHECK_TIMES, String(checkCount));
+    const placed = this.journal.append(draft, isOwed);
+    this.table.addCopy(transaction, placed.queueOffset, placed.logOffset, checkCount);
+    this.closeOlderCopies(transaction);
+    return placed;
+  }
+
+  /** `half` is the transaction's newest half record. Once the op record is in the log, the decision stands. */
+  decide(transaction: Transaction, half: StoredMessage, outcome: records.Outcome): void {
+    this.settle();
+    this.closeOlderCopies(transaction);
+    this.write({ half, origin: transaction, outcome }, () => this.table.remove(transaction));
+  }
+
+  private write(decision: Decision, onDecided?: () => void): void {
+    const { half, origin, outcome } = decision;
+    const result = this.journal.isOrphan(half) ? undefined : this.resultOf(decision);
+    const properties = new Map<string, string>([[Property.KEYS, records.decisionKey(origin.id)]]);
+    if (result) {
+      const queueOffset = this.journal.store.nextOffset(result.topic, result.queueId);
+      properties.set(records.RESULT, `${result.topic} ${result.queueId} ${queueOffset}`);
+    }
+    this.writeOp(half.queueOffset, outcome, properties);
+    onDecided?.();
+    this.owed = decision;
+    try {
+      if (result) this.journal.append(result);
+    } catch (error) {
+      if (errorCode(error) !== "illegal-message") throw error;
+      this.journal.losses.report(half, errorMessage(error));
+    }
+    this.owed = undefined;
+  }
+
+  private resultOf({ half, origin, outcome }: Decision): Draft | undefined {
+    const preparedTransactionOffset = half.logOffset;
+    if (outcome === "abandoned") {
+      const draft = draftOf(half, { topic: CHECK_LIMIT_TOPIC, queueId: 0, preparedTransactionOffset });
+      draft.properties.set(records.ORIGIN, records.formatOrigin(origin));
+      return draft;
+    }
+    const released = outcome === "committed" ? this.journal.released(half) : undefined;
+    if (!released) return undefined;
+    const sysFlag = (half.sysFlag & ~SysFlag.TRANSACTION_MASK) | SysFlag.TRANSACTION_COMMIT;
+    const draft = { ...released, sysFlag, preparedTransactionOffset };
+    draft.properties.delete(records.ORIGIN);
+    this.applyDelay(draft);
+    return draft;
+  }
+
+  private closeOlderCopies(transaction: Transaction): void {
+    for (const queueOffset of transaction.copies.slice(0, -1)) {
+      this.writeOp(queueOffset, "copied", new Map());
+      this.table.dropOldestCopy(transaction);
+    }
+  }
+
+  private writeOp(halfOffset: number, outcome: records.Outcome | "copied", properties: Map<string, string>): void {
+    properties.set(Property.TAGS, records.OP_TAG).set(records.OUTCOME, outcome);
+    properties.set(records.LOWEST_OPEN, String(this.table.lowestOpenOffset()));
+    this.journal.note(OP_HALF_TOPIC, String(halfOffset), properties);
+  }
+}

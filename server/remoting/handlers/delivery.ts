@@ -1,0 +1,50 @@
+import type { Broker } from "@/server/broker/broker";
+import { Refusal } from "@/server/broker/refusal";
+import { PERM_WRITE } from "@/server/broker/topics";
+import { parseOffsetMessageId } from "@/server/message/message-id";
+import { SysFlag } from "@/server/message/sys-flag";
+import { RequestCode } from "@/server/protocol";
+import type { Dispatcher } from "../dispatcher";
+
+const DECISIONS = new Map<number, "commit" | "rollback">([
+  [SysFlag.TRANSACTION_COMMIT, "commit"],
+  [SysFlag.TRANSACTION_ROLLBACK, "rollback"],
+]);
+
+export function registerDelivery(
+  dispatcher: Dispatcher,
+  { delivery, settings }: Pick<Broker, "delivery" | "settings">,
+) {
+  dispatcher.handle(RequestCode.CONSUMER_SEND_MSG_BACK, ({ fields }) => {
+    if (!(settings.brokerPermission & PERM_WRITE)) {
+      throw new Refusal("no-permission", "This broker takes no sends: brokerPermission lacks the write bit.");
+    }
+    // Clients that leave the limit to the group send -1, or nothing.
+    const limit = fields.integer("maxReconsumeTimes", -1);
+    return delivery.sendBack({
+      group: fields.string("group"),
+      logOffset: fields.integer("offset"),
+      delayLevel: fields.integer("delayLevel", 0),
+      maxReconsumeTimes: limit < 0 ? undefined : limit,
+    });
+  });
+
+  dispatcher.handle(RequestCode.END_TRANSACTION, async ({ fields }) => {
+    const decision = DECISIONS.get(fields.integer("commitOrRollback"));
+    if (!decision) return;
+    await delivery.endTransaction({
+      decision,
+      group: fields.string("producerGroup"),
+      logOffset: fields.integer("commitLogOffset"),
+      queueOffset: fields.integer("tranStateTableOffset"),
+    });
+  });
+
+  dispatcher.handle(RequestCode.RESUME_CHECK_HALF_MESSAGE, async ({ fields }) => {
+    const id = parseOffsetMessageId(fields.string("msgId"));
+    if (!id) throw new Refusal("bad-request", "msgId must be the offset message id of a half message.");
+    await delivery.checkAgain(id.logOffset);
+  });
+
+  dispatcher.handle(RequestCode.GET_ALL_DELAY_OFFSET, () => ({ body: delivery.progress.export() }));
+}
