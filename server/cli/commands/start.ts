@@ -7,11 +7,14 @@ import { addSettingOptions, configurationOf, type SettingOptions } from "../opti
 interface StartOptions extends SettingOptions {
   namesrv: boolean;
   console: boolean;
+  demo?: boolean;
   dev?: boolean;
 }
 
-async function start(options: StartOptions) {
-  const configuration = configurationOf(options);
+async function start(options: StartOptions, hasOwnDataDir: boolean) {
+  const demo = options.demo ? await import("../demo/demo") : undefined;
+  const data = demo && !hasOwnDataDir ? demo.DEMO_DATA_DIR : options.data;
+  const configuration = configurationOf({ ...options, data }, demo?.DEMO_PRESETS);
   const launchOptions: LaunchOptions = {
     configuration,
     mode: options.namesrv ? "broker-and-namesrv" : "broker",
@@ -19,7 +22,7 @@ async function start(options: StartOptions) {
     adminPassword: process.env.GANTRY_ADMIN_PASSWORD,
     dev: options.dev,
   };
-  const gantry = await launch(launchOptions);
+  const gantry = await (demo?.launchDemo ?? launch)(launchOptions);
   const storeDir = configuration.sources.storePathRootDir && configuration.settings.storePathRootDir;
   return { ...gantry, info: { ...gantry.info, dataDir: configuration.dataDir, storeDir } };
 }
@@ -29,7 +32,10 @@ export function addStartCommand(program: Command): void {
   addSettingOptions(command, ["host", "allowAnonymous", "consoleHost", "port", "namesrvPort", "namesrvAddr"])
     .option("--no-namesrv", "run without the embedded name server")
     .option("--no-console", "run without the console")
+    .option("--demo", "run an invented shop and a replica, in ./gantry-demo")
     .addOption(new Option("--dev", "compile pages on demand, in a checkout").hideHelp())
     .addHelpText("after", () => `\n${settingsHelp()}`)
-    .action((options: StartOptions) => runInForeground(() => start(options)));
+    .action((options: StartOptions) =>
+      runInForeground(() => start(options, command.getOptionValueSource("data") === "cli")),
+    );
 }
