@@ -1,12 +1,13 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   resolve: { alias: { "@": import.meta.dirname } },
   test: {
-    include: ["{components,lib,server,e2e}/**/*.test.{ts,tsx}"],
+    // Installing the package takes minutes and needs the registry, so `npm run test:package` does that apart.
+    include: mode === "package" ? ["e2e/*.check.ts"] : ["{components,lib,server,e2e}/**/*.test.{ts,tsx}"],
     testTimeout: 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     maxWorkers: 2,
   },
-});
+}));
