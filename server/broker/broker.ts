@@ -14,6 +14,7 @@ import { ParkedPulls } from "./parked-pulls";
 import { Producers } from "./producers";
 import { Puller } from "./puller";
 import { QueueLocks } from "./queue-locks";
+import { StoreTimes } from "./reports/store-times";
 import { ResetHolds } from "./reset-holds";
 import { Resets } from "./resets";
 import { Role, type RoleName } from "./role";
@@ -52,6 +53,7 @@ function makeParts(options: BrokerOptions) {
     filters: new Filters(settings, clock),
     parked: new ParkedPulls(settings, clock),
     traffic: new Traffic(clock),
+    storeTimes: new StoreTimes(store),
   };
   const metadata = new Metadata(tables);
   const admin = new Admin({ ...tables, metadata });
@@ -98,11 +100,12 @@ export function openBroker(options: BrokerOptions): Broker {
 }
 
 function connectSignals(parts: Parts): void {
-  const { role, topics, groups, offsets, filters, parked, traffic, resets } = parts;
+  const { role, topics, groups, offsets, filters, parked, traffic, resets, storeTimes } = parts;
   topics.deleted.add((topic) => {
     offsets.deleteTopic(topic);
     filters.forgetTopic(topic);
     traffic.forgetTopic(topic);
+    storeTimes.clear();
     parked.wakeTopic(topic);
   });
   groups.deleted.add((group) => {
@@ -110,6 +113,7 @@ function connectSignals(parts: Parts): void {
     traffic.outByGroup.delete(group);
   });
   resets.applied.add((_group, topic, queueId) => parked.wake(topic, queueId));
+  role.changed.add(() => storeTimes.clear());
   role.changed.add(() => role.isMaster && correctOffsets(parts));
 }
 

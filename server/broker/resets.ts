@@ -5,11 +5,12 @@ import type { Groups } from "./groups";
 import { ensure, newMap } from "./maps";
 import type { Member, Members } from "./members";
 import type { Offsets } from "./offsets";
+import { checkQueueExists } from "./queue-facts";
 import { Refusal } from "./refusal";
 import { WHOLE_GROUP, type ResetHolds } from "./reset-holds";
 import type { Role } from "./role";
 import { Signal } from "./signal";
-import { queueCountOf, type Topics } from "./topics";
+import type { Topics } from "./topics";
 
 export interface ResetTarget {
   topic: string;
@@ -68,10 +69,7 @@ export class Resets {
     broadcasters: Member[],
   ): ResetResult[] {
     const { store, topics, offsets } = this.parts;
-    const queueCount = queueCountOf(topics.require(topic));
-    if (queueId < 0 || queueId >= queueCount) {
-      throw new Refusal("bad-queue", `The topic ${topic} has ${queueCount} queues, so there is no queue ${queueId}.`);
-    }
+    checkQueueExists(topics.require(topic), queueId);
     const after = Math.min(Math.max(offset, store.minOffset(topic, queueId)), store.maxOffset(topic, queueId));
     const chosen = broadcasters.filter((member) => !clientId || member.clientId === clientId);
     if (clientId && chosen.length === 0) {

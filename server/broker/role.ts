@@ -12,7 +12,7 @@ export class Role {
 
   constructor(
     private name: RoleName,
-    private cause = "",
+    public cause = "",
   ) {}
 
   get current(): RoleName {

@@ -100,6 +100,12 @@ export class Topics {
     return this.builtInNames.has(topic) || names.hasSystemName(topic);
   }
 
+  kindOf(topic: string): "normal" | "retry" | "dead-letter" | "system" {
+    if (topic.startsWith(names.RETRY_PREFIX)) return "retry";
+    if (topic.startsWith(names.DEAD_LETTER_PREFIX)) return "dead-letter";
+    return this.isSystem(topic) ? "system" : "normal";
+  }
+
   systemNames(): string[] {
     return [...new Set([...names.FIXED_SYSTEM_TOPICS, ...this.builtInNames])];
   }

@@ -67,6 +67,14 @@ export class Counter implements Totals {
   }
 }
 
+export function counterFigures(counter: Counter | undefined) {
+  return {
+    messages: counter?.messages ?? 0,
+    bytes: counter?.bytes ?? 0,
+    messagesPerSecond: counter?.messagesPerSecond() ?? 0,
+  };
+}
+
 export interface RefusedSends {
   count: number;
   lastAtMs: number;

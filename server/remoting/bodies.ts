@@ -1,7 +1,7 @@
 import { stringifyRocketmqJson } from "@/server/base/rocketmq-json";
 import type { Subscription } from "@/server/broker/members";
 import type { ClientIdentity } from "@/server/broker/peer";
-import { javaHash } from "@/server/message";
+import { javaHash } from "@/server/message/java-hash";
 import type { MessageQueue } from "@/server/protocol";
 
 /** A successful answer with a body in RocketMQ's JSON dialect. */

@@ -1,6 +1,7 @@
 import { stringifyRocketmqJson } from "@/server/base/rocketmq-json";
 import type { ClientNotice, Peer } from "@/server/broker/peer";
 import { Refusal } from "@/server/broker/refusal";
+import { encodeHost } from "@/server/message/host";
 import { RequestCode, type Connection, type OutgoingCommand } from "@/server/protocol";
 import { offsetTable } from "./bodies";
 
@@ -12,10 +13,14 @@ const MAX_READS_WAITING = 1024;
 export class Session implements Peer {
   readonly protocol = "remoting";
   readonly address: string;
+  /** The address in the form that records keep. */
+  readonly bornHost: Buffer;
   /** From its last heartbeat. */
   language = "JAVA";
   /** The `topic@group` of a reset that this connection was told to finish by committing the offsets itself. */
   resetByCommit: string | undefined = undefined;
+  /** The group whose progress it last asked for, which only tools do. */
+  inspectedGroup: string | undefined = undefined;
   private readsRunning = 0;
   private readonly readsWaiting: (() => void)[] = [];
 
@@ -24,6 +29,7 @@ export class Session implements Peer {
     private readonly broker: { readonly brokerName: string },
   ) {
     this.address = connection.remoteAddress;
+    this.bornHost = encodeHost(connection.peer.host || "0.0.0.0", connection.peer.port);
   }
 
   get congested(): boolean {

@@ -1,0 +1,76 @@
+import {
+  capabilitiesCall,
+  describeSettingsCall,
+  statusCall,
+  trafficCall,
+  updateSettingsCall,
+} from "@/lib/broker-calls/broker";
+import { version } from "@/package.json";
+import type { Broker } from "@/server/broker/broker";
+import { isSystemGroup } from "@/server/broker/groups";
+import { counterFigures } from "@/server/broker/traffic";
+import type { SettingsControl } from "@/server/config/settings";
+import type { Dispatcher } from "../dispatcher";
+import { settingsUpdater } from "../handlers/config";
+
+type Parts = Pick<
+  Broker,
+  "store" | "settings" | "clock" | "role" | "topics" | "groups" | "admin" | "parked" | "traffic"
+>;
+
+interface Endpoint {
+  readonly address: string;
+  readonly connectionCount: number;
+}
+
+export function registerBrokerCalls(
+  dispatcher: Dispatcher,
+  parts: Parts,
+  control: SettingsControl,
+  endpoint: Endpoint,
+): void {
+  const { settings, clock, role, topics, groups, parked, traffic } = parts;
+  const update = settingsUpdater(control, parts);
+
+  dispatcher.call(capabilitiesCall, () => ({ version, capabilities: dispatcher.capabilities }));
+  dispatcher.call(describeSettingsCall, () => ({ settings: control.describe() }));
+  dispatcher.call(updateSettingsCall, async ({ changes }) => ({ changes: await update(changes) }));
+
+  dispatcher.call(statusCall, () => ({
+    clusterName: settings.brokerClusterName,
+    brokerName: settings.brokerName,
+    brokerId: role.isMaster ? 0 : settings.brokerId,
+    address: endpoint.address,
+    version,
+    role: role.current,
+    ...health(parts),
+    startedAtMs: traffic.startedAtMs,
+    nowMs: clock.nowMs(),
+    connections: endpoint.connectionCount,
+    parkedPulls: parked.size,
+    topicCount: topics.all().filter(({ topicName }) => topics.kindOf(topicName) === "normal").length,
+    groupCount: groups.all().filter(({ groupName }) => !isSystemGroup(groupName)).length,
+  }));
+
+  dispatcher.call(trafficCall, () => ({
+    startedAtMs: traffic.startedAtMs,
+    nowMs: clock.nowMs(),
+    in: counterFigures(traffic.in),
+    out: counterFigures(traffic.out),
+    topics: Array.from(traffic.inByTopic, ([topic, counter]) => ({ topic, ...counterFigures(counter) })),
+    groups: [...traffic.outByGroup].flatMap(([group, counters]) =>
+      Array.from(counters, ([topic, counter]) => ({ group, topic, ...counterFigures(counter) })),
+    ),
+    refusedSends: Array.from(traffic.refusedSends, ([cause, refused]) => ({ cause, ...refused })),
+    sendTimeUs: traffic.sendTime.toJSON(),
+    replicaWaitUs: traffic.replicaWaitTime.toJSON(),
+    pullTimeUs: traffic.pullTime.toJSON(),
+  }));
+}
+
+function health({ store, role }: Parts) {
+  const { state, cause } = store.status();
+  if (state === "damaged") return { state, cause };
+  if (state === "writable" && role.current !== "read-only") return { state: "serving" as const, cause: null };
+  return { state: "read-only" as const, cause: cause ?? role.cause };
+}

@@ -1,0 +1,29 @@
+import { searchOffsetsCall } from "@/lib/broker-calls/groups";
+import { listProducersCall, listTopicsCall } from "@/lib/broker-calls/topics";
+import type { Broker } from "@/server/broker/broker";
+import { clientFacts } from "@/server/broker/peer";
+import { queueIds } from "@/server/broker/queue-facts";
+import { listTopics } from "@/server/broker/reports/topic-report";
+import type { Dispatcher } from "../dispatcher";
+
+type Parts = Pick<Broker, "store" | "topics" | "offsets" | "members" | "producers" | "traffic" | "storeTimes">;
+
+export function registerTopicCalls(dispatcher: Dispatcher, parts: Parts): void {
+  const { store, topics, producers } = parts;
+
+  dispatcher.call(listTopicsCall, async ({ topic }) => ({ topics: await listTopics(parts, topic) }));
+
+  dispatcher.call(listProducersCall, () => ({
+    producers: producers.all().map((producer) => ({ ...clientFacts(producer), group: producer.group })),
+  }));
+
+  dispatcher.call(searchOffsetsCall, async ({ topic, timestampMs }) => {
+    const queues = queueIds(topics.require(topic).readQueueNums).map(async (queueId) => ({
+      queueId,
+      offset: await store.offsetAtTime(topic, queueId, timestampMs),
+      minOffset: store.minOffset(topic, queueId),
+      maxOffset: store.maxOffset(topic, queueId),
+    }));
+    return { queues: await Promise.all(queues) };
+  });
+}

@@ -1,0 +1,92 @@
+import type { Broker } from "@/server/broker/broker";
+import { checkQueueExists, startsAtBeginning } from "@/server/broker/queue-facts";
+import { Refusal } from "@/server/broker/refusal";
+import type { ResetTarget } from "@/server/broker/resets";
+import { badRequest, RemotingError, RequestCode, ResponseCode, type Fields } from "@/server/protocol";
+import { jsonAnswer, offsetTable } from "../bodies";
+import type { Dispatcher } from "../dispatcher";
+import type { Session } from "../session";
+
+type Parts = Pick<
+  Broker,
+  "store" | "settings" | "topics" | "groups" | "offsets" | "holds" | "members" | "resets" | "metadata"
+>;
+
+/** In place of a time, this asks for the end of each queue. */
+const LATEST = -1;
+
+const groupQueue = (fields: Fields) =>
+  [fields.string("consumerGroup"), fields.string("topic"), fields.integer("queueId")] as const;
+
+export function registerOffsets(dispatcher: Dispatcher, parts: Parts): void {
+  const { store, topics, groups, offsets, resets, metadata } = parts;
+
+  dispatcher.handle(RequestCode.QUERY_CONSUMER_OFFSET, async ({ fields }) => {
+    const [group, topic, queueId] = groupQueue(fields);
+    const offset = offsets.get(group, topic, queueId);
+    if (offset !== undefined) return { fields: { offset } };
+    if (fields.boolean("setZeroIfNotFound", true) && (await startsAtBeginning(store, topic, queueId)))
+      return { fields: { offset: 0 } };
+    throw new RemotingError(ResponseCode.QUERY_NOT_FOUND, `${group} has no offset in queue ${queueId} of ${topic} yet`);
+  });
+
+  dispatcher.handle(RequestCode.UPDATE_CONSUMER_OFFSET, ({ fields }, session) => {
+    const [group, topic, queueId] = groupQueue(fields);
+    const offset = fields.integer("commitOffset");
+    checkQueueExists(topics.require(topic), queueId);
+    groups.require(group);
+    if (isOperatorsCommit(session, group, topic, queueId, parts)) {
+      return resets.reset(group, [{ topic, queueId, offset }]).then(() => undefined);
+    }
+    if (offsets.commit(group, topic, queueId, offset)) return;
+    throw new Refusal("stale-commit", `The offset of ${group} was reset, and ${offset} has not been served since.`);
+  });
+
+  dispatcher.handle(RequestCode.GET_ALL_CONSUMER_OFFSET, () => ({ body: metadata.export("offsets") }));
+
+  dispatcher.handle(RequestCode.INVOKE_BROKER_TO_RESET_OFFSET, ({ fields }, session) =>
+    resetToTime(fields, session, parts),
+  );
+
+  dispatcher.handle(RequestCode.CLONE_GROUP_OFFSET, async ({ fields }) => {
+    const onlyTopic = fields.get("topic")?.trim();
+    const targets = [...offsets.ofGroup(fields.string("srcGroup"))]
+      .filter(([topic]) => topics.get(topic) && (!onlyTopic || topic === onlyTopic))
+      .flatMap(([topic, queues]) => Array.from(queues, ([queueId, { offset }]) => ({ topic, queueId, offset })));
+    await resets.reset(fields.string("destGroup"), targets);
+  });
+}
+
+/**
+ * mqadmin resets a stopped group, and clones a group, with the same request that consumers commit with. What it asked
+ * before on the connection tells the two apart.
+ */
+function isOperatorsCommit(session: Session, group: string, topic: string, queueId: number, parts: Parts): boolean {
+  if (parts.members.get(group, session)) return false;
+  if (session.resetByCommit === `${topic}@${group}`) return true;
+  const isCloning = session.inspectedGroup !== undefined && session.inspectedGroup !== group;
+  return isCloning && parts.holds.get(group, topic, queueId) !== undefined;
+}
+
+async function resetToTime(
+  fields: Fields,
+  session: Session,
+  { store, settings, topics, offsets, members, resets }: Parts,
+) {
+  const [group, topic, timestamp] = [fields.string("group"), fields.string("topic"), fields.integer("timestamp")];
+  const config = topics.get(topic);
+  if (!config) throw badRequest(`[reset-offset] reset offset failed, no topic in this broker. topic=${topic}`);
+  if (members.ofGroup(group).length === 0) {
+    session.resetByCommit = `${topic}@${group}`;
+    throw new Refusal("not-online", `Consumer not online, so can not reset offset, Group: ${group} Topic: ${topic}`);
+  }
+  const targets: ResetTarget[] = [];
+  for (let queueId = 0; queueId < config.readQueueNums; queueId++) {
+    const atTime =
+      timestamp === LATEST ? store.maxOffset(topic, queueId) : await store.offsetAtTime(topic, queueId, timestamp);
+    const furthest = fields.boolean("isForce") ? atTime : (offsets.get(group, topic, queueId) ?? atTime);
+    targets.push({ topic, queueId, offset: Math.min(atTime, furthest) });
+  }
+  const moved = new Map((await resets.reset(group, targets, timestamp)).map(({ queueId, after }) => [queueId, after]));
+  return jsonAnswer({ offsetTable: offsetTable(settings.brokerName, topic, moved) });
+}

@@ -1,0 +1,69 @@
+import type { Broker } from "@/server/broker/broker";
+import type { Pull, PullListener, PullOutcome } from "@/server/broker/puller";
+import { RequestCode, ResponseCode, type Command, type Connection, type ReplyTo } from "@/server/protocol";
+import type { Dispatcher, RawHandler } from "../dispatcher";
+import { asRemotingError } from "../refusals";
+import type { Session } from "../session";
+
+/** The bits of a pull's `sysFlag`. */
+const COMMITS_OFFSET = 1;
+const SUSPENDS = 2;
+const HAS_SUBSCRIPTION = 4;
+
+const ANSWERS: Record<PullOutcome["status"], readonly [code: number, remark: string]> = {
+  found: [ResponseCode.SUCCESS, "FOUND"],
+  "no-match": [ResponseCode.PULL_RETRY_IMMEDIATELY, "NO_MATCHED_MESSAGE"],
+  "at-end": [ResponseCode.PULL_NOT_FOUND, "OFFSET_OVERFLOW_ONE"],
+  "offset-too-small": [ResponseCode.PULL_OFFSET_MOVED, "OFFSET_TOO_SMALL"],
+  "offset-too-large": [ResponseCode.PULL_OFFSET_MOVED, "OFFSET_OVERFLOW_BADLY"],
+  reset: [ResponseCode.PULL_OFFSET_MOVED, "OFFSET_RESET"],
+};
+
+class PullAnswerer implements PullListener {
+  constructor(
+    private readonly connection: Connection,
+    private readonly replyTo: ReplyTo,
+  ) {}
+
+  pulled(outcome: PullOutcome, suggestWhichBrokerId: number): void {
+    const { status, nextQueueOffset: nextBeginOffset, minOffset, maxOffset } = outcome;
+    const [code, remark] = ANSWERS[status];
+    this.connection.respond(this.replyTo, {
+      code,
+      remark: maxOffset === 0 && status !== "reset" ? "NO_MESSAGE_IN_QUEUE" : remark,
+      fields: { suggestWhichBrokerId, nextBeginOffset, maxOffset, minOffset },
+      body: outcome.slices,
+      release: outcome.messageCount > 0 ? outcome.hold() : undefined,
+    });
+  }
+
+  failed(error: unknown): void {
+    this.connection.respondError(this.replyTo, asRemotingError(error));
+  }
+}
+
+function readPull({ fields }: Command, peer: Session): Pull {
+  const sysFlag = fields.integer("sysFlag", 0);
+  return {
+    peer,
+    group: fields.string("consumerGroup"),
+    topic: fields.string("topic"),
+    queueId: fields.integer("queueId"),
+    queueOffset: fields.integer("queueOffset"),
+    maxMessages: fields.integer("maxMsgNums"),
+    commitOffset: sysFlag & COMMITS_OFFSET ? fields.integer("commitOffset") : undefined,
+    waitMs: sysFlag & SUSPENDS ? fields.integer("suspendTimeoutMillis", 0) : 0,
+    subscription:
+      sysFlag & HAS_SUBSCRIPTION
+        ? { type: fields.get("expressionType") || "TAG", expression: fields.string("subscription", "") }
+        : undefined,
+    subscriptionVersion: fields.integer("subVersion", 0),
+  };
+}
+
+export function registerPull(dispatcher: Dispatcher, { puller }: Pick<Broker, "puller">): void {
+  const handler: RawHandler = (request, session) =>
+    puller.pull(readPull(request, session), new PullAnswerer(session.connection, request.replyTo()));
+  dispatcher.handleRaw(RequestCode.PULL_MESSAGE, handler);
+  dispatcher.handleRaw(RequestCode.LITE_PULL_MESSAGE, handler);
+}

@@ -1,0 +1,55 @@
+import type { Broker } from "@/server/broker/broker";
+import { Refusal } from "@/server/broker/refusal";
+import type { Receipt, SendStatus } from "@/server/broker/sender";
+import { formatOffsetMessageId } from "@/server/message/message-id";
+import { RequestCode, ResponseCode, SendReply, type OutgoingCommand } from "@/server/protocol";
+import type { Dispatcher, RawHandler } from "../dispatcher";
+import { responseCodeOf } from "../refusals";
+import { readSend, sendFieldNames } from "./send-header";
+
+/** Clients read these from every answer to a send, to decide whether to trace it. */
+const TRACE_FIELDS = { TRACE_ON: "true", MSG_REGION: "DefaultRegion" };
+
+const STATUS_CODES: Record<SendStatus, number> = {
+  ok: ResponseCode.SUCCESS,
+  "flush-timeout": ResponseCode.FLUSH_DISK_TIMEOUT,
+  "slave-not-available": ResponseCode.SLAVE_NOT_AVAILABLE,
+  "slave-timeout": ResponseCode.FLUSH_SLAVE_TIMEOUT,
+};
+
+export function sendAnswer(outcome: Receipt | Refusal, storeHost: Buffer): OutgoingCommand {
+  if (outcome instanceof Refusal)
+    return { code: responseCodeOf(outcome), remark: outcome.message, fields: TRACE_FIELDS };
+  const { status, queueId, queueOffset, logOffset, batchLogOffsets = [logOffset] } = outcome;
+  const msgId = batchLogOffsets.map((offset) => formatOffsetMessageId(storeHost, offset)).join(",");
+  return { code: STATUS_CODES[status], fields: { msgId, queueId, queueOffset, ...TRACE_FIELDS } };
+}
+
+export function registerSend(dispatcher: Dispatcher, { sender, store }: Pick<Broker, "sender" | "store">): void {
+  let prepared: { storeHost: Buffer; reply: SendReply } | undefined;
+  function preparedReply(): SendReply {
+    const { storeHost } = store;
+    if (prepared?.storeHost !== storeHost) {
+      prepared = { storeHost, reply: new SendReply(storeHost.toString("hex").toUpperCase(), TRACE_FIELDS) };
+    }
+    return prepared.reply;
+  }
+
+  const handler: RawHandler = (request, session) => {
+    const { connection } = session;
+    const send = readSend(request, session);
+    const replyTo = request.replyTo();
+    const isBatch =
+      request.code === RequestCode.SEND_BATCH_MESSAGE || request.fields.boolean(sendFieldNames(request).batch);
+    if (isBatch)
+      return sender.sendBatch(send, (outcome) => connection.respond(replyTo, sendAnswer(outcome, store.storeHost)));
+    sender.send(send, (outcome) => {
+      if (outcome instanceof Refusal || outcome.status !== "ok")
+        connection.respond(replyTo, sendAnswer(outcome, store.storeHost));
+      else connection.respondStored(replyTo, preparedReply(), outcome.logOffset, outcome.queueId, outcome.queueOffset);
+    });
+  };
+  dispatcher.handleRaw(RequestCode.SEND_MESSAGE, handler);
+  dispatcher.handleRaw(RequestCode.SEND_MESSAGE_V2, handler);
+  dispatcher.handleRaw(RequestCode.SEND_BATCH_MESSAGE, handler);
+}

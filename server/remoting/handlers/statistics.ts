@@ -1,0 +1,146 @@
+import { bucketStart, type Histogram } from "@/server/base/histogram";
+import type { Broker } from "@/server/broker/broker";
+import type { Counter, Span } from "@/server/broker/traffic";
+import { badRequest, PROTOCOL_VERSION, RequestCode } from "@/server/protocol";
+import { version as gantryVersion } from "@/package.json";
+import { jsonAnswer } from "../bodies";
+import type { Dispatcher } from "../dispatcher";
+
+type Parts = Pick<Broker, "store" | "traffic" | "clock" | "parked" | "settings">;
+type Figures = Record<string, string | number>;
+
+/** RocketMQ's labels for its bands of send time, each with its upper bound in milliseconds. It counts whole ones. */
+const TIME_BANDS: readonly (readonly [label: string, belowMs: number])[] = [
+  ["<=0ms", 1],
+  ["0~10ms", 10],
+  ["10~50ms", 50],
+  ["50~100ms", 100],
+  ["100~200ms", 200],
+  ["200~500ms", 500],
+  ["500ms~1s", 1000],
+  ["1~2s", 2000],
+  ["2~3s", 3000],
+  ["3~4s", 4000],
+  ["4~5s", 5000],
+  ["5~10s", 10_000],
+  ["10s~", Infinity],
+];
+
+export function registerStatistics(dispatcher: Dispatcher, parts: Parts): void {
+  dispatcher.handle(RequestCode.GET_BROKER_RUNTIME_INFO, async () => {
+    const figures = { ...processFigures(parts), ...trafficFigures(parts), ...(await storeFigures(parts)) };
+    return jsonAnswer({ table: new Map(Object.entries(figures).map(([name, value]) => [name, String(value)])) });
+  });
+
+  dispatcher.handle(RequestCode.VIEW_BROKER_STATS_DATA, ({ fields }) => {
+    const [name, key] = [fields.string("statsName"), fields.string("statsKey")];
+    const counter = findCounter(name, key, parts);
+    if (!counter) throw badRequest(`The stats <${name}> <${key}> not exist`);
+    const over = (span: Span) => {
+      const { messages, bytes, requests, seconds } = counter.recent(span);
+      const sum = name.endsWith("_SIZE") ? bytes : messages;
+      return { avgpt: requests > 0 ? sum / requests : 0, sum, tps: sum / seconds };
+    };
+    return jsonAnswer({ statsDay: over("day"), statsHour: over("hour"), statsMinute: over("minute") });
+  });
+}
+
+function findCounter(name: string, key: string, { traffic }: Parts): Counter | undefined {
+  if (name === "BROKER_PUT_NUMS") return traffic.in;
+  if (name === "BROKER_GET_NUMS") return traffic.out;
+  if (name === "TOPIC_PUT_NUMS" || name === "TOPIC_PUT_SIZE") return traffic.inByTopic.get(key);
+  if (name !== "GROUP_GET_NUMS" && name !== "GROUP_GET_SIZE") return undefined;
+  const [topic = "", group = ""] = key.split("@");
+  return traffic.outByGroup.get(group)?.get(topic);
+}
+
+function processFigures({ traffic, clock, parked }: Parts): Figures {
+  const seconds = Math.max(0, Math.floor((clock.nowMs() - traffic.startedAtMs) / 1000));
+  const [days, hours, minutes] = [seconds / 86_400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
+  return {
+    bootTimestamp: traffic.startedAtMs,
+    brokerVersion: PROTOCOL_VERSION,
+    brokerVersionDesc: "V4_9_4",
+    gantryVersion,
+    runtime: `[ ${days} days, ${hours} hours, ${minutes} minutes, ${seconds % 60} seconds ]`,
+    parkedPulls: parked.size,
+    startAcceptSendRequestTimeStamp: 0,
+    // A request is handled as it is read, with no queue and no lock. mqadmin's clusterList needs these names.
+    pageCacheLockTimeMills: 0,
+    sendThreadPoolQueueSize: 0,
+    sendThreadPoolQueueHeadWaitTimeMills: 0,
+    pullThreadPoolQueueSize: 0,
+    pullThreadPoolQueueHeadWaitTimeMills: 0,
+    queryThreadPoolQueueSize: 0,
+    queryThreadPoolQueueHeadWaitTimeMills: 0,
+  };
+}
+
+function trafficFigures({ traffic }: Parts): Figures {
+  const { in: put, out, emptyPulls, sendTime } = traffic;
+  const milliseconds = (microseconds: number | null) => ((microseconds ?? 0) / 1000).toFixed(2);
+  return {
+    msgPutTotalYesterdayMorning: traffic.midnightIn.yesterday,
+    msgPutTotalTodayMorning: traffic.midnightIn.today,
+    msgPutTotalTodayNow: put.messages,
+    msgGetTotalYesterdayMorning: traffic.midnightOut.yesterday,
+    msgGetTotalTodayMorning: traffic.midnightOut.today,
+    msgGetTotalTodayNow: out.messages,
+    putMessageTimesTotal: put.messages,
+    putMessageSizeTotal: put.bytes,
+    putMessageAverageSize: put.bytes / Math.max(1, put.messages),
+    putMessageFailedTimes: [...traffic.refusedSends.values()].reduce((sum, { count }) => sum + count, 0),
+    putMessageEntireTimeMax: Math.round(sendTime.max / 1000),
+    getMessageEntireTimeMax: Math.round(traffic.pullTime.max / 1000),
+    putMessageDistributeTime: timeBands(sendTime),
+    putLatency99: milliseconds(sendTime.percentile(0.99)),
+    putLatency999: milliseconds(sendTime.percentile(0.999)),
+    putTps: rates("messages", put),
+    getTransferedTps: rates("messages", out),
+    getFoundTps: rates("requests", out),
+    getMissTps: rates("requests", emptyPulls),
+    getTotalTps: rates("requests", out, emptyPulls),
+  };
+}
+
+async function storeFigures({ store }: Parts): Promise<Figures> {
+  const { min, written, committed, flushed, dispatched } = store.positions();
+  const { usedBytes, capacityBytes } = store.usage();
+  const ratio = Number((usedBytes / capacityBytes).toFixed(4));
+  const [oldest] = await store.segments();
+  return {
+    storeState: store.status().state,
+    commitLogMinOffset: min,
+    commitLogMaxOffset: written,
+    commitLogDiskRatio: ratio,
+    consumeQueueDiskRatio: ratio,
+    commitLogDirCapacity: `Total : ${byteCount(capacityBytes)}, Free : ${byteCount(Math.max(0, capacityBytes - usedBytes))}.`,
+    dispatchBehindBytes: written - dispatched,
+    earliestMessageTimeStamp: oldest?.firstStoreTimestamp ?? -1,
+    remainHowManyDataToFlush: byteCount(written - flushed),
+    ...(store.writePath === "transient" && { remainHowManyDataToCommit: byteCount(written - committed) }),
+  };
+}
+
+/** Over the last ten seconds, minute and ten minutes. */
+function rates(unit: "messages" | "requests", ...counters: Counter[]): string {
+  const rate = (span: Span | "tenSeconds") =>
+    counters.map((counter) => counter.recent(span)).reduce((sum, recent) => sum + recent[unit] / recent.seconds, 0);
+  return [rate("tenSeconds"), rate("minute"), rate("tenMinutes")].map((value) => value.toFixed(3)).join(" ");
+}
+
+function timeBands(microseconds: Histogram): string {
+  const counts = TIME_BANDS.map(() => 0);
+  microseconds.counts.forEach((count, bucket) => {
+    const band = TIME_BANDS.findIndex(([, belowMs]) => bucketStart(bucket) < belowMs * 1000);
+    counts[band] = (counts[band] ?? 0) + count;
+  });
+  return TIME_BANDS.map(([label], band) => `[${label}]:${counts[band]} `).join("");
+}
+
+/** In the form that RocketMQ's exporters parse. */
+function byteCount(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  const exponent = Math.floor(Math.log2(bytes) / 10);
+  return `${(bytes / 1024 ** exponent).toFixed(1)} ${"KMGTPE"[exponent - 1]}iB`;
+}
