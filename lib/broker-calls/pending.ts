@@ -11,6 +11,7 @@ const pageInput = z.object({
   after: positionSchema.optional(),
   limit: z.number().int().min(1).max(500),
   topic: z.string().optional(),
+  q: z.string().optional(),
 });
 export type PageInput = z.infer<typeof pageInput>;
 

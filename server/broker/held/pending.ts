@@ -12,7 +12,7 @@ import { SLICE, wholeNumber } from "./journal";
 type Delayed = z.infer<typeof calls.delayedMessageSchema>;
 type Transaction = z.infer<typeof calls.transactionSchema>;
 
-/** Records that one request reads in search of a topic's messages. */
+/** Records that one request reads in search of matches. */
 const MAX_SCANNED = 2048;
 const START: Position = [-Infinity];
 
@@ -32,6 +32,13 @@ function retryOf({ properties, reconsumeTimes }: StoredMessage): Delayed["retry"
   if (!target.startsWith(RETRY_PREFIX)) return null;
   const topic = properties.get(Property.RETRY_TOPIC) ?? target;
   return { group: target.slice(RETRY_PREFIX.length), topic, attempt: reconsumeTimes };
+}
+
+function isWanted({ properties }: StoredMessage, { topic, q }: PageInput): boolean {
+  const topics = [properties.get(Property.REAL_TOPIC), properties.get(Property.RETRY_TOPIC)];
+  if (topic && !topics.includes(topic)) return false;
+  const others = [Property.KEYS, Property.UNIQUE_KEY, Property.PRODUCER_GROUP].map((name) => properties.get(name));
+  return !q || [...topics, ...others].some((text) => text?.toLowerCase().includes(q.toLowerCase()));
 }
 
 /** Answers the question of why a message has not arrived. */
@@ -139,7 +146,8 @@ export class Pending {
     };
   }
 
-  private async page<Item>({ after = START, limit, topic }: PageInput, list: List<Item>): Promise<PendingPage<Item>> {
+  private async page<Item>(input: PageInput, list: List<Item>): Promise<PendingPage<Item>> {
+    const { after = START, limit } = input;
     const { journal } = this.broker.delivery.view();
     const entries: PendingPage<Item>["entries"] = [];
     let scannedTo = after;
@@ -149,9 +157,8 @@ export class Pending {
         if (entries.length === limit) return { entries, scannedTo };
         scannedTo = position;
         const message = await list.read(position);
-        if (!message || journal.isOrphan(message)) continue;
-        const topics = [Property.REAL_TOPIC, Property.RETRY_TOPIC].map((name) => message.properties.get(name));
-        if (!topic || topics.includes(topic)) entries.push({ position, item: await list.describe(message, position) });
+        if (!message || journal.isOrphan(message) || !isWanted(message, input)) continue;
+        entries.push({ position, item: await list.describe(message, position) });
       }
       if (positions.length < SLICE) return { entries, scannedTo: null };
       await new Promise<void>((resolve) => this.broker.clock.afterTurn(resolve));

@@ -2,6 +2,7 @@ import type { Handler } from "../http/handler";
 import { auditHandlers } from "./audit";
 import { clusterHandlers } from "./cluster";
 import { metricHandlers } from "./metrics";
+import { pendingHandlers } from "./pending";
 import { sessionHandlers } from "./session";
 import { tokenHandlers } from "./tokens";
 import { userHandlers } from "./users";
@@ -16,4 +17,5 @@ export const handlers: Handler[] = [
   ...metricHandlers,
   // Brokers
   ...clusterHandlers,
+  ...pendingHandlers,
 ];

@@ -1,0 +1,85 @@
+"use client";
+import { useTranslations } from "next-intl";
+import Link from "next/link";
+import { useQueryState } from "nuqs";
+import type { ComponentProps, ReactNode } from "react";
+import { Badge, Card, type Column, DataTable, EmptyState, LoadMore, NoMatch, SearchInput } from "@/components/ui";
+import type { DelayedMessage, PendingTransaction } from "@/lib/api/pending";
+import { paths } from "@/lib/paths";
+
+type Held = DelayedMessage | PendingTransaction;
+
+export const useHeldFilter = () => useQueryState("q", { defaultValue: "" });
+
+export function HeldFilter() {
+  const t = useTranslations("pending");
+  const [q, setQ] = useHeldFilter();
+  return <SearchInput label={t("filter")} className="sm:w-80" maxLength={255} value={q} onChange={setQ} />;
+}
+
+function TopicLink({ row }: { row: Held }) {
+  const topic = ("retry" in row && row.retry?.topic) || row.topic;
+  return (
+    <Link className="link" href={paths.topic(topic)}>
+      {topic}
+    </Link>
+  );
+}
+
+function MessageCell({ row }: { row: Held }) {
+  return (
+    <>
+      <Link className="link font-mono text-[13px]" href={paths.message(row.offsetMsgId, row.brokerName)}>
+        {row.keys.join(" ") || (row.uniqueKey ?? row.offsetMsgId)}
+      </Link>{" "}
+      {row.tag && <Badge>{row.tag}</Badge>}
+      <div className="text-muted text-xs md:hidden">{row.topic}</div>
+    </>
+  );
+}
+
+interface HeldTableProps<Row> {
+  label: string;
+  rows: Row[];
+  columns: Column<Row>[];
+  isCluster: boolean;
+  more: ComponentProps<typeof LoadMore>["query"];
+  empty: ReactNode;
+}
+
+/** Every list opens with the message, its topic and, in a cluster, its broker. */
+export function HeldTable<Row extends Held>({ label, rows, columns, isCluster, more, empty }: HeldTableProps<Row>) {
+  const t = useTranslations();
+  const [q, setQ] = useHeldFilter();
+  const first: Column<Row>[] = [
+    {
+      id: "message",
+      header: t("pending.message"),
+      className: "wrap-anywhere",
+      cell: (row) => <MessageCell row={row} />,
+    },
+    {
+      id: "topic",
+      header: t("common.topic"),
+      hideBelow: "md",
+      className: "wrap-anywhere",
+      cell: (row) => <TopicLink row={row} />,
+    },
+  ];
+  if (isCluster)
+    first.push({ id: "broker", header: t("common.broker"), hideBelow: "lg", cell: (row) => row.brokerName });
+  const notYet = <EmptyState title={t("pending.noMatchYet")}>{t("pending.noMatchYetHelp")}</EmptyState>;
+  return (
+    <Card flush>
+      <DataTable
+        label={label}
+        rows={rows}
+        rowKey={(row) => `${row.brokerName} ${row.offsetMsgId}`}
+        columns={[...first, ...columns]}
+        pageSize={Infinity}
+        empty={more.hasNextPage ? notYet : q ? <NoMatch onClear={() => setQ(null)} /> : empty}
+      />
+      <LoadMore query={more} />
+    </Card>
+  );
+}
