@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { defineCall } from "./define";
+import { storeStateSchema } from "./store-health";
+
+const nullableNumber = z.number().nullable();
+const triggerSchema = z.enum(["expired", "watermark", "forced", "manual"]);
+const lossSchema = z.object({ group: z.string(), messages: z.number() });
+export type Loss = z.infer<typeof lossSchema>;
+
+const policySchema = z.object({
+  fileReservedTime: z.number().describe("Hours"),
+  deleteWhen: z.string(),
+  diskMaxUsedSpaceRatio: z.number(),
+  diskSpaceCleanForciblyRatio: z.number(),
+  diskSpaceWarningLevelRatio: z.number(),
+  cleanFileForciblyEnable: z.boolean(),
+  storeCapacityBytes: z.number(),
+});
+export type RetentionPolicy = z.infer<typeof policySchema>;
+
+const forecastSchema = z.object({
+  horizonMs: z.number(),
+  growthBytesPerSecond: nullableNumber.describe("Over the last five minutes. Null just after a start"),
+  watermarks: z.array(
+    z.object({
+      name: z.enum(["expired", "forced", "refuse"]),
+      ratio: z.number(),
+      isPassed: z.boolean(),
+      reachedAt: nullableNumber.describe("Null if it is not reached within the horizon"),
+    }),
+  ),
+  nextSegments: z.array(
+    z.object({
+      baseOffset: z.number(),
+      sizeBytes: z.number(),
+      lastStoreTimestamp: z.number(),
+      deletedAt: z.number(),
+      trigger: triggerSchema,
+    }),
+  ),
+  losses: z
+    .array(lossSchema.extend({ firstAt: z.number(), messagesPerSecond: z.number() }))
+    .describe("Messages, stored by now, that each group will not reach in time at its present pace"),
+  sustainedRetentionMs: nullableNumber.describe("How long messages can be kept at this rate, if less than promised"),
+});
+export type Forecast = z.infer<typeof forecastSchema>;
+
+const diskStatusSchema = z.object({
+  nowMs: z.number(),
+  state: storeStateSchema,
+  cause: z.string().nullable(),
+  usage: z.object({
+    usedBytes: z.number(),
+    capacityBytes: z.number(),
+    measuredAgainst: z.enum(["capacity", "file-system"]),
+    logBytes: z.number(),
+    queueBytes: z.number(),
+    indexBytes: z.number(),
+  }),
+  policy: policySchema,
+  retainedMs: nullableNumber.describe("The age of the oldest message"),
+  isRetentionCut: z.boolean().describe("Messages younger than the promised retention have been deleted"),
+  forecast: forecastSchema,
+});
+export type DiskStatus = z.infer<typeof diskStatusSchema>;
+
+export const diskStatusCall = defineCall({
+  code: 28220,
+  name: "store.disk",
+  access: "read",
+  input: z.object({}),
+  output: diskStatusSchema,
+});
+
+export const cleanupSchema = z.object({
+  id: z.number(),
+  atMs: z.number(),
+  trigger: triggerSchema,
+  segments: z.number(),
+  fileCount: z.number(),
+  files: z.array(z.string()).describe("The first 20"),
+  freedBytes: z.number(),
+  messages: z.number(),
+  newestStoreTimestamp: z.number().describe("Of the messages that were deleted"),
+  lost: z.array(lossSchema).describe("Unread messages by group; the 50 that lost most"),
+});
+export type Cleanup = z.infer<typeof cleanupSchema>;
+
+export const listCleanupsCall = defineCall({
+  code: 28221,
+  name: "store.cleanups",
+  access: "read",
+  input: z.object({ before: z.number().optional(), limit: z.number().int().min(1).max(1000) }),
+  output: z.object({ items: z.array(cleanupSchema), nextCursor: z.string().nullable() }),
+});
+
+const cleanupPreviewSchema = z.object({
+  segments: z.array(
+    z.object({ baseOffset: z.number(), sizeBytes: z.number(), lastStoreTimestamp: z.number(), isExpired: z.boolean() }),
+  ),
+  minLogOffset: z.number().describe("Where the log will start"),
+  messages: z.number(),
+  lost: z.array(lossSchema),
+});
+export type CleanupPreview = z.infer<typeof cleanupPreviewSchema>;
+
+export const previewCleanupCall = defineCall({
+  code: 28222,
+  name: "store.cleanup.preview",
+  access: "read",
+  input: z.object({}),
+  output: cleanupPreviewSchema,
+});
+
+export const cleanNowCall = defineCall({
+  code: 28223,
+  name: "store.cleanup",
+  access: "write",
+  input: z.object({
+    minLogOffset: z
+      .number()
+      .optional()
+      .describe("From the preview. If more than that would go now, nothing is deleted"),
+  }),
+  output: z.object({ cleanup: cleanupSchema.nullable().describe("Null when there was nothing to delete") }),
+});

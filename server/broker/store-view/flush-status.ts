@@ -1,0 +1,42 @@
+import type { FlushStatus } from "@/lib/broker-calls/store-health";
+import type { Broker } from "../broker";
+
+type Parts = Pick<Broker, "store" | "settings" | "clock">;
+
+export function unflushedAgeMs({ store, clock }: Pick<Parts, "store" | "clock">): number {
+  return Math.max(0, clock.nowMs() - (store.oldestUnflushedAtMs() ?? Infinity));
+}
+
+function replicationOf({ store, settings }: Parts, replicas: number): FlushStatus["replication"] {
+  if (store.role === "slave") return "slave";
+  if (replicas === 0) return "none";
+  return settings.brokerRole === "SYNC_MASTER" || settings.etcdEndpoints.length > 0 ? "sync" : "async";
+}
+
+/** Bytes whose send is still waiting for a sync or a replica are not at risk: nobody has been promised them. */
+export function flushStatus(parts: Parts, replicaLagsBytes: number[]): FlushStatus {
+  const { store, settings } = parts;
+  const positions = store.positions();
+  const { written, committed, flushed, min } = positions;
+  const isSyncFlush = settings.flushDiskType === "SYNC_FLUSH";
+  const replication = replicationOf(parts, replicaLagsBytes.length);
+  const onlyHereBytes = { none: written - min, async: Math.min(...replicaLagsBytes), sync: 0, slave: 0 }[replication];
+  const { syncLatency } = store.metrics;
+  const percentileMs = (fraction: number) =>
+    syncLatency.count > 0 ? (syncLatency.percentile(fraction) ?? 0) / 1000 : null;
+  return {
+    writePath: store.writePath,
+    isSyncFlush,
+    replication,
+    replicas: replicaLagsBytes.length,
+    flushIntervalMs: settings.flushIntervalCommitLog,
+    positions,
+    unflushedAgeMs: unflushedAgeMs(parts),
+    syncTimeMs: { count: syncLatency.count, p50: percentileMs(0.5), p99: percentileMs(0.99), max: percentileMs(1) },
+    atRiskBytes: {
+      processDies: isSyncFlush ? 0 : written - committed,
+      powerFails: isSyncFlush ? 0 : written - flushed,
+      diskDies: onlyHereBytes,
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { basename } from "node:path";
+import type { CallInput, CallOutput } from "@/lib/broker-calls/define";
+import type * as calls from "@/lib/broker-calls/segments";
+import { IndexChainCounter } from "@/server/store/browse/index-chains";
+import { readIndexPage } from "@/server/store/browse/index-entries";
+import { type BrowsedStore, readLogPage } from "@/server/store/browse/log-pages";
+import { readQueueEntries, readRecord } from "@/server/store/browse/record-detail";
+import { SegmentContents } from "@/server/store/browse/segment-contents";
+import type { Disk } from "@/server/store/disk/disk";
+import type { Broker } from "../broker";
+import { readBacklogs, readersOf } from "./unread";
+
+const HOUR_MS = 3_600_000;
+const READERS_SHOWN = 200;
+
+type Parts = Pick<Broker, "store" | "settings" | "offsets" | "clock">;
+type SegmentList = CallOutput<typeof calls.listSegmentsCall>;
+
+/** The segment browser: the commit log, and the queues and indexes that point into it. */
+export class LogView {
+  private readonly browsed: BrowsedStore;
+  private readonly contents: SegmentContents;
+  private readonly chains: IndexChainCounter;
+
+  constructor(
+    private readonly parts: Parts,
+    disk: Disk,
+  ) {
+    this.browsed = { store: parts.store, disk };
+    this.contents = new SegmentContents(this.browsed, parts.clock);
+    this.chains = new IndexChainCounter(parts.store, parts.clock);
+  }
+
+  /** Newest first, from the segment that holds `logOffset`. */
+  async segments({ logOffset = Infinity, limit }: CallInput<typeof calls.listSegmentsCall>): Promise<SegmentList> {
+    const { store, settings } = this.parts;
+    const readers = readersOf(await readBacklogs(this.parts)).slice(0, READERS_SHOWN);
+    const all = await store.segments();
+    const positions = store.positions();
+    const older = all.filter(({ baseOffset }) => baseOffset <= logOffset).reverse();
+    const shown = older.slice(0, limit);
+    const contents = await this.contents.describe(shown);
+    const items = shown.flatMap(({ path, ...segment }, place) => {
+      const { baseOffset, lastStoreTimestamp } = segment;
+      const isFinished = baseOffset !== all.at(-1)?.baseOffset && lastStoreTimestamp !== null;
+      const expiresAt = isFinished ? lastStoreTimestamp + settings.fileReservedTime * HOUR_MS : null;
+      const content = contents[place];
+      const residentBytes = store.residentBytes(baseOffset);
+      return content ? [{ ...segment, file: basename(path), expiresAt, residentBytes, content }] : [];
+    });
+    return {
+      positions,
+      segmentBytes: store.geometry.segmentBytes,
+      segmentCount: all.length,
+      oldestStoreTimestamp: all[0]?.firstStoreTimestamp ?? null,
+      readers,
+      damageOffsets: store.status().faults.flatMap((fault) => fault.logOffset ?? []),
+      items,
+      nextCursor: older.length > limit ? String(older[limit]?.baseOffset) : null,
+    };
+  }
+
+  page(place: calls.LogPlace) {
+    return readLogPage(this.browsed, place);
+  }
+
+  record({ logOffset, windowFrom }: CallInput<typeof calls.readRecordCall>) {
+    return readRecord(this.browsed, logOffset, windowFrom);
+  }
+
+  files() {
+    const { store } = this.parts;
+    return { queues: store.queues(), indexFiles: store.indexFiles().map(({ path, ...file }) => file) };
+  }
+
+  async queueEntries(input: CallInput<typeof calls.readQueueEntriesCall>) {
+    const { store } = this.parts;
+    const items = await readQueueEntries(store, input);
+    const [minOffset, maxOffset] = [
+      store.minOffset(input.topic, input.queueId),
+      store.maxOffset(input.topic, input.queueId),
+    ];
+    const next = (items.at(-1)?.queueOffset ?? maxOffset) + 1;
+    return { minOffset, maxOffset, items, nextCursor: next < maxOffset ? String(next) : null };
+  }
+
+  indexFile(name: string) {
+    return this.chains.describe(name);
+  }
+
+  indexEntries(input: CallInput<typeof calls.readIndexEntriesCall>) {
+    return readIndexPage(this.parts.store, input);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.contents.stop(), this.chains.stop()]);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Forecast } from "@/lib/broker-calls/retention";
+import type { Deletion } from "@/server/store/browse/forecast";
+import { pacer } from "@/server/store/browse/pacing";
+import type { Broker } from "../broker";
+import type { RecentRates } from "./recent-rates";
+import { type Backlog, oldestOf, type UnreadQueue } from "./unread";
+
+/** Deletions at which a backlog is checked, spread evenly over those to come. */
+const CHECKS_A_BACKLOG = 8;
+const MAX_REMEMBERED = 50_000;
+
+type Parts = Pick<Broker, "store" | "members" | "clock">;
+type GroupLoss = Forecast["losses"][number];
+
+/** Compares each group's pace with the coming deletions. */
+export class LossForecast {
+  /** The first queue offset past a finished segment never changes, and costs a binary search. */
+  private readonly boundaries = new Map<string, number>();
+  private readonly pace;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly rates: RecentRates,
+  ) {
+    this.pace = pacer(parts.clock);
+  }
+
+  forget(): void {
+    this.boundaries.clear();
+  }
+
+  async losses(backlogs: Backlog[], deletions: Deletion[]): Promise<GroupLoss[]> {
+    const losses = new Map<string, GroupLoss>();
+    for (const backlog of backlogs) {
+      const loss = await this.lossOf(backlog, deletions);
+      const known = loss && losses.get(loss.group);
+      if (loss && !known) losses.set(loss.group, loss);
+      if (!loss || !known) continue;
+      known.messages += loss.messages;
+      known.messagesPerSecond += loss.messagesPerSecond;
+      known.firstAt = Math.min(known.firstAt, loss.firstAt);
+    }
+    return [...losses.values()].sort((a, b) => a.firstAt - b.firstAt || b.messages - a.messages);
+  }
+
+  /** A group that is overtaken skips ahead, so it loses its largest shortfall, not their sum. */
+  private async lossOf(backlog: Backlog, deletions: Deletion[]): Promise<GroupLoss | null> {
+    const { group, topic } = backlog;
+    const perMs = this.paceOf(group, topic);
+    const oldest = oldestOf(backlog)?.logOffset ?? Infinity;
+    if (perMs === null) return null;
+    const readBy = ({ deletedAt }: Deletion) => perMs * Math.max(0, deletedAt - this.parts.clock.nowMs());
+    const threats = deletions.filter(
+      (each) => each.baseOffset + each.sizeBytes > oldest && readBy(each) < backlog.messages,
+    );
+    const stride = Math.ceil(threats.length / CHECKS_A_BACKLOG);
+    let loss: GroupLoss | null = null;
+    for (const deletion of threats.filter((_, place) => place % stride === 0 || place === threats.length - 1)) {
+      let unread = 0;
+      for (const queue of backlog.queues) {
+        unread += (await this.boundary(topic, queue, deletion.baseOffset + deletion.sizeBytes)) - queue.queueOffset;
+      }
+      const messages = Math.ceil(unread - readBy(deletion));
+      if (messages <= 0) continue;
+      loss ??= { group, messages, firstAt: deletion.deletedAt, messagesPerSecond: perMs * 1000 };
+      loss.messages = Math.max(loss.messages, messages);
+    }
+    return loss;
+  }
+
+  /** Null while a connected group is too new to have been measured. */
+  private paceOf(group: string, topic: string): number | null {
+    const isOnline = this.parts.members.ofGroup(group).length > 0;
+    const measured = this.rates.messagesPerMs(group, topic);
+    return isOnline ? measured : (measured ?? 0);
+  }
+
+  /** The first queue offset, from the first unread one on, whose record lies at or past the log offset. */
+  private async boundary(topic: string, queue: UnreadQueue, logOffset: number): Promise<number> {
+    const { store } = this.parts;
+    if (queue.logOffset >= logOffset) return queue.queueOffset;
+    let [low, high] = [queue.queueOffset, store.maxOffset(topic, queue.queueId)];
+    if (logOffset > store.positions().dispatched) return high;
+    const key = `${logOffset} ${queue.queueId} ${topic}`;
+    const known = this.boundaries.get(key);
+    if (known !== undefined) return known;
+    while (low < high) {
+      await this.pace();
+      const middle = Math.floor((low + high) / 2);
+      const [entry] = await store.readEntries(topic, queue.queueId, middle, 1);
+      if (entry && entry.logOffset < logOffset) low = middle + 1;
+      else high = middle;
+    }
+    if (this.boundaries.size >= MAX_REMEMBERED) this.forget();
+    this.boundaries.set(key, low);
+    return low;
+  }
+}

@@ -1,0 +1,79 @@
+import type { Reading, Readings } from "@/lib/broker-calls/metrics";
+import type { Histogram } from "@/server/base/histogram";
+import { pacer } from "@/server/store/browse/pacing";
+import type { Broker } from "../broker";
+import { unflushedAgeMs } from "./flush-status";
+import { oldestOf, readBacklogs } from "./unread";
+
+const one = (value: number | Histogram): Reading[] => [[[], typeof value === "number" ? value : value.toJSON()]];
+
+export async function brokerReadings(broker: Broker): Promise<Readings> {
+  const [oldest] = await broker.store.segments();
+  const oldestAtMs = oldest?.firstStoreTimestamp ?? Infinity;
+  return {
+    retainedTime: one(Math.max(0, broker.clock.nowMs() - oldestAtMs)),
+    ...(await lagReadings(broker)),
+    ...trafficReadings(broker),
+    ...storeReadings(broker),
+  };
+}
+
+function trafficReadings({ traffic, members, producers, topics, groups, settings }: Broker): Readings {
+  const received = [...traffic.inByTopic];
+  const delivered = [...traffic.outByGroup].flatMap(([group, byTopic]) =>
+    Array.from(byTopic, ([topic, counter]) => ({ labels: [group, topic], counter })),
+  );
+  return {
+    messagesIn: received.map(([topic, { messages }]) => [[topic], messages]),
+    bytesIn: received.map(([topic, { bytes }]) => [[topic], bytes]),
+    messagesOut: delivered.map(({ labels, counter }) => [labels, counter.messages]),
+    bytesOut: delivered.map(({ labels, counter }) => [labels, counter.bytes]),
+    sendsRefused: Array.from(traffic.refusedSends, ([cause, { count }]) => [[cause], count]),
+    consumers: members.groupNames().map((group) => [[group], members.ofGroup(group).length]),
+    producers: one(producers.all().length),
+    topics: one(topics.all().length),
+    groups: one(groups.all().length),
+    permission: one(settings.brokerPermission),
+    sendTime: one(traffic.sendTime),
+    replicaWaitTime: one(traffic.replicaWaitTime),
+    pullTime: one(traffic.pullTime),
+  };
+}
+
+function storeReadings(broker: Broker): Readings {
+  const { store } = broker;
+  const { metrics } = store;
+  const { written, flushed, dispatched } = store.positions();
+  const { usedBytes, capacityBytes, logBytes } = store.usage();
+  return {
+    writable: one(Number(store.status().state === "writable")),
+    appendTime: one(metrics.append),
+    flushWaitTime: one(metrics.flushWait),
+    syncTime: one(metrics.syncLatency),
+    groupCommitSize: one(metrics.groupCommitSize),
+    logBytes: one(metrics.appendedBytes),
+    unflushedBytes: one(written - flushed),
+    unflushedAge: one(unflushedAgeMs(broker)),
+    dispatchLagBytes: one(written - dispatched),
+    storeBytes: one(logBytes),
+    diskUsage: one(capacityBytes > 0 ? usedBytes / capacityBytes : 0),
+    diskUsedBytes: one(usedBytes),
+    diskCapacityBytes: one(capacityBytes),
+  };
+}
+
+async function lagReadings(broker: Broker): Promise<Readings> {
+  const { store, clock } = broker;
+  const pace = pacer(clock);
+  const lagMessages: Reading[] = [];
+  const lagTime: Reading[] = [];
+  for (const backlog of await readBacklogs(broker)) {
+    const { group, topic, messages } = backlog;
+    const oldest = oldestOf(backlog);
+    await pace();
+    const storedAt = oldest ? await store.storeTimestampAt(topic, oldest.queueId, oldest.queueOffset) : Infinity;
+    lagMessages.push([[group, topic], messages]);
+    if (storedAt !== null) lagTime.push([[group, topic], Math.max(0, clock.nowMs() - storedAt)]);
+  }
+  return { lagMessages, lagTime };
+}

@@ -1,0 +1,71 @@
+import type { Timer } from "@/server/base/clock";
+import type { Broker } from "../broker";
+import { subscriptions } from "./unread";
+
+const SAMPLE_INTERVAL_MS = 10_000;
+const WINDOW_SAMPLES = 30;
+const LEAST_WRITE_SPAN_MS = 1000;
+/** Consumers commit every few seconds, so a shorter span says nothing about their pace. */
+const LEAST_READ_SPAN_MS = 15_000;
+
+type Parts = Pick<Broker, "store" | "offsets" | "clock">;
+
+interface Sample {
+  atMs: number;
+  total: number;
+}
+
+const keyOf = (group: string, topic: string) => `${group} ${topic}`;
+
+/** How fast the log has grown, and each group has advanced, over the last five minutes. */
+export class RecentRates {
+  private written: Sample[] = [];
+  private read = new Map<string, Sample[]>();
+  private readonly timer: Timer;
+
+  constructor(private readonly parts: Parts) {
+    this.sample();
+    this.timer = parts.clock.every(SAMPLE_INTERVAL_MS, () => this.sample());
+  }
+
+  /** Null until there is a span to measure. */
+  logBytesPerMs(): number | null {
+    return this.rate(this.written, this.parts.store.positions().written, LEAST_WRITE_SPAN_MS);
+  }
+
+  messagesPerMs(group: string, topic: string): number | null {
+    const queues = this.parts.offsets.ofGroup(group).get(topic);
+    return this.rate(this.read.get(keyOf(group, topic)), totalOf(queues), LEAST_READ_SPAN_MS);
+  }
+
+  stop(): void {
+    this.timer.cancel();
+  }
+
+  private rate(samples: Sample[] | undefined, total: number, leastSpanMs: number): number | null {
+    const [first] = samples ?? [];
+    const spanMs = first ? this.parts.clock.monotonicMs() - first.atMs : 0;
+    return first && spanMs >= leastSpanMs && total >= first.total ? (total - first.total) / spanMs : null;
+  }
+
+  /** A total that went back, by a reset or a cut log, starts a new window. */
+  private sample(): void {
+    const atMs = this.parts.clock.monotonicMs();
+    const extend = (samples: Sample[] = [], total: number) =>
+      total < (samples.at(-1)?.total ?? 0)
+        ? [{ atMs, total }]
+        : [...samples.slice(1 - WINDOW_SAMPLES), { atMs, total }];
+    this.written = extend(this.written, this.parts.store.positions().written);
+    const read = new Map<string, Sample[]>();
+    for (const { group, topic, queues } of subscriptions(this.parts)) {
+      read.set(keyOf(group, topic), extend(this.read.get(keyOf(group, topic)), totalOf(queues)));
+    }
+    this.read = read;
+  }
+}
+
+function totalOf(queues: ReadonlyMap<number, { offset: number }> | undefined): number {
+  let total = 0;
+  for (const { offset } of queues?.values() ?? []) total += offset;
+  return total;
+}

@@ -1,0 +1,101 @@
+import type { Cleanup, CleanupPreview, DiskStatus, RetentionPolicy } from "@/lib/broker-calls/retention";
+import { forecastRetention, HORIZON_MS } from "@/server/store/browse/forecast";
+import type { Broker } from "../broker";
+import { Refusal } from "../refusal";
+import { CleanupHistory } from "./cleanup-history";
+import { LossForecast } from "./loss-forecast";
+import { RecentRates } from "./recent-rates";
+import { messagesIn, readBacklogs, unreadIn } from "./unread";
+
+const HOUR_MS = 3_600_000;
+const NEXT_SEGMENTS_SHOWN = 10;
+const LOSSES_SHOWN = 200;
+/** A young store's preallocated files say nothing about what a byte of log costs. */
+const MAX_OVERHEAD = 1.5;
+
+type Parts = Pick<Broker, "store" | "settings" | "offsets" | "members" | "topics" | "clock" | "log">;
+
+/** The disk's usage, what retention has done, and what it is going to do. */
+export class RetentionView {
+  readonly history: CleanupHistory;
+  private readonly rates: RecentRates;
+  private readonly losses: LossForecast;
+
+  constructor(private readonly parts: Parts) {
+    this.history = new CleanupHistory(parts);
+    this.rates = new RecentRates(parts);
+    this.losses = new LossForecast(parts, this.rates);
+    parts.topics.deleted.add(() => this.losses.forget());
+  }
+
+  async status(): Promise<DiskStatus> {
+    const { store, clock } = this.parts;
+    const segments = await store.segments();
+    const { state, cause } = store.status();
+    const [nowMs, usage, policy] = [clock.nowMs(), store.usage(), this.policy()];
+    const storeBytes = usage.logBytes + usage.queueBytes + usage.indexBytes;
+    const overhead = usage.logBytes > 0 ? Math.min(MAX_OVERHEAD, storeBytes / usage.logBytes) : 1;
+    const logBytesPerMs = this.rates.logBytesPerMs();
+    // A store that cannot write deletes nothing either.
+    const isFrozen = state !== "writable" && state !== "disk-full";
+    const { deletions, ...forecast } = forecastRetention({
+      ...usage,
+      nowMs,
+      policy,
+      overhead,
+      segments: isFrozen ? [] : segments,
+      segmentBytes: store.geometry.segmentBytes,
+      logBytesPerMs: isFrozen ? 0 : (logBytesPerMs ?? 0),
+    });
+    const oldest = segments[0]?.firstStoreTimestamp ?? null;
+    const newestDeleted = this.history.latest?.newestStoreTimestamp ?? -Infinity;
+    return {
+      nowMs,
+      state,
+      cause,
+      usage,
+      policy,
+      retainedMs: oldest === null ? null : Math.max(0, nowMs - oldest),
+      isRetentionCut: nowMs - newestDeleted < policy.fileReservedTime * HOUR_MS,
+      forecast: {
+        ...forecast,
+        horizonMs: HORIZON_MS,
+        growthBytesPerSecond: logBytesPerMs === null ? null : logBytesPerMs * overhead * 1000,
+        nextSegments: deletions.slice(0, NEXT_SEGMENTS_SHOWN),
+        losses: (await this.losses.losses(await readBacklogs(this.parts), deletions)).slice(0, LOSSES_SHOWN),
+      },
+    };
+  }
+
+  async preview(): Promise<CleanupPreview> {
+    const { segments, minLogOffset, queues } = await this.parts.store.previewCleanup();
+    return { segments, minLogOffset, messages: messagesIn(queues), lost: unreadIn(this.parts, queues) };
+  }
+
+  /** With the preview's `minLogOffset`, it refuses to delete more than was shown. */
+  async cleanNow(minLogOffset = Infinity): Promise<Cleanup | null> {
+    const plan = await this.parts.store.previewCleanup();
+    if (plan.segments.length > 0 && plan.minLogOffset > minLogOffset) {
+      throw new Refusal("bad-request", "More would be deleted now than the preview showed. Look at the new preview.");
+    }
+    return (await this.parts.store.cleanNow()) && (this.history.latest ?? null);
+  }
+
+  stop(): Promise<void> {
+    this.rates.stop();
+    return this.history.stop();
+  }
+
+  private policy(): RetentionPolicy {
+    const { settings } = this.parts;
+    return {
+      fileReservedTime: settings.fileReservedTime,
+      deleteWhen: settings.deleteWhen,
+      diskMaxUsedSpaceRatio: settings.diskMaxUsedSpaceRatio,
+      diskSpaceCleanForciblyRatio: settings.diskSpaceCleanForciblyRatio,
+      diskSpaceWarningLevelRatio: settings.diskSpaceWarningLevelRatio,
+      cleanFileForciblyEnable: settings.cleanFileForciblyEnable,
+      storeCapacityBytes: settings.storeCapacityBytes,
+    };
+  }
+}

@@ -1,0 +1,85 @@
+import type { Loss } from "@/lib/broker-calls/retention";
+import type { Reader } from "@/lib/broker-calls/segments";
+import { pacer } from "@/server/store/browse/pacing";
+import type { QueueRange } from "@/server/store/reports";
+import type { Broker } from "../broker";
+import { isBrokerOnlyTopic } from "../names";
+
+export interface UnreadQueue {
+  queueId: number;
+  /** The first unread message that the store still has. */
+  queueOffset: number;
+  logOffset: number;
+  messages: number;
+}
+
+/** What one group has not committed of one topic. */
+export interface Backlog {
+  group: string;
+  topic: string;
+  messages: number;
+  queues: UnreadQueue[];
+}
+
+type Parts = Pick<Broker, "store" | "offsets" | "clock">;
+
+/** The broker's own readers are left out: what they have not read is copied forward, not lost. */
+export function* subscriptions({ offsets }: Pick<Parts, "offsets">) {
+  for (const group of offsets.groupNames()) {
+    for (const [topic, queues] of offsets.ofGroup(group)) if (!isBrokerOnlyTopic(topic)) yield { group, topic, queues };
+  }
+}
+
+/** Every group and topic with a committed offset, including those with nothing unread. */
+export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
+  const { store, clock } = parts;
+  const pace = pacer(clock);
+  const backlogs: Backlog[] = [];
+  for (const { group, topic, queues } of [...subscriptions(parts)]) {
+    const unread: UnreadQueue[] = [];
+    for (const [queueId, { offset }] of queues) {
+      if (offset >= store.maxOffset(topic, queueId)) continue;
+      await pace();
+      const [entry] = await store.readEntries(topic, queueId, offset, 1);
+      if (entry) unread.push({ ...entry, queueId, messages: store.maxOffset(topic, queueId) - entry.queueOffset });
+    }
+    backlogs.push({ group, topic, queues: unread, messages: unread.reduce((all, { messages }) => all + messages, 0) });
+  }
+  return backlogs;
+}
+
+export function oldestOf({ queues }: Backlog): UnreadQueue | undefined {
+  return queues.toSorted((a, b) => a.logOffset - b.logOffset)[0];
+}
+
+/** Each group's oldest unread message, the furthest behind first. */
+export function readersOf(backlogs: Backlog[]): Reader[] {
+  const readers = new Map<string, Reader>();
+  for (const backlog of backlogs) {
+    const { group, topic, messages } = backlog;
+    const logOffset = oldestOf(backlog)?.logOffset;
+    if (logOffset === undefined) continue;
+    const known = readers.get(group);
+    const oldest = known && known.logOffset < logOffset ? known : { group, topic, logOffset };
+    readers.set(group, { ...oldest, unreadMessages: messages + (known?.unreadMessages ?? 0) });
+  }
+  return [...readers.values()].sort((a, b) => a.logOffset - b.logOffset);
+}
+
+/** How many messages in these ranges each group has not committed, the most first. */
+export function unreadIn(parts: Pick<Parts, "offsets">, ranges: QueueRange[]): Loss[] {
+  const byQueue = new Map(ranges.map((range) => [`${range.queueId} ${range.topic}`, range]));
+  const lost = new Map<string, number>();
+  for (const { group, topic, queues } of subscriptions(parts)) {
+    for (const [queueId, { offset }] of queues) {
+      const range = byQueue.get(`${queueId} ${topic}`);
+      const messages = range ? range.toQueueOffset - Math.max(offset, range.fromQueueOffset) : 0;
+      if (messages > 0) lost.set(group, (lost.get(group) ?? 0) + messages);
+    }
+  }
+  return Array.from(lost, ([group, messages]) => ({ group, messages })).sort((a, b) => b.messages - a.messages);
+}
+
+export function messagesIn(ranges: QueueRange[]): number {
+  return ranges.reduce((all, range) => all + range.toQueueOffset - range.fromQueueOffset, 0);
+}

@@ -1,0 +1,101 @@
+import type { z } from "zod";
+import * as routes from "@/lib/api/store";
+import { updateSettingsCall } from "@/lib/broker-calls/broker";
+import type { BrokerCall } from "@/lib/broker-calls/define";
+import { cleanNowCall, diskStatusCall, listCleanupsCall, previewCleanupCall } from "@/lib/broker-calls/retention";
+import * as segments from "@/lib/broker-calls/segments";
+import { flushStatusCall, recoveryCall } from "@/lib/broker-calls/store-health";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { handle } from "../http/handler";
+import { notFound } from "../http/problem";
+
+const CLEANUP_TIMEOUT_MS = 120_000;
+
+interface Asking {
+  query: routes.StoreNode;
+  services: { admin: AdminClient };
+}
+
+async function nodeOf({ query: { broker, brokerId }, services: { admin } }: Asking): Promise<BrokerRef> {
+  const named = (await admin.nodes()).filter((node) => (broker ?? node.brokerName) === node.brokerName);
+  const matching = named.filter((node) => (brokerId ?? node.brokerId) === node.brokerId);
+  const node = (broker === undefined ? matching.find(({ embedded }) => embedded) : undefined) ?? matching[0];
+  if (!node && named.length > 0) throw notFound(`There is no broker with the id ${brokerId} there.`);
+  return node ?? admin.broker(broker);
+}
+
+async function ask<Call extends BrokerCall>(context: Asking, call: Call, input: z.input<Call["input"]>) {
+  return context.services.admin.call(await nodeOf(context), call, input);
+}
+
+function found<Value>(value: Value | null, missing: string): Value {
+  if (value === null) throw notFound(missing);
+  return value;
+}
+
+const outsideLog = (logOffset?: number) =>
+  `Offset ${logOffset} is not in the commit log: it is past the end, or its segment has been deleted.`;
+const noIndexFile = (name: string) => `There is no index file ${name}. It may have gone with its segments.`;
+
+export const storeHandlers = [
+  handle(routes.listSegments, (context) =>
+    ask(context, segments.listSegmentsCall, { logOffset: context.query.cursor, limit: context.query.limit }),
+  ),
+
+  handle(routes.listRecords, async (context) => {
+    const { cursor, id, time, direction, limit } = context.query;
+    const page = await ask(context, segments.readLogPageCall, { logOffset: cursor, id, time, direction, limit });
+    return found(page, id === undefined ? outsideLog(cursor) : `No message in this store has the id or key ${id}.`);
+  }),
+
+  handle(routes.getRecord, async (context) => {
+    const input = { logOffset: context.params.logOffset, windowFrom: context.query.windowFrom };
+    return found(await ask(context, segments.readRecordCall, input), outsideLog(input.logOffset));
+  }),
+
+  handle(routes.listStoreFiles, (context) => ask(context, segments.listFilesCall, {})),
+
+  handle(routes.listQueueEntries, (context) => {
+    const { cursor: from, limit } = context.query;
+    return ask(context, segments.readQueueEntriesCall, { ...context.params, from, limit });
+  }),
+
+  handle(routes.getIndexFile, async (context) =>
+    found(await ask(context, segments.readIndexFileCall, context.params), noIndexFile(context.params.name)),
+  ),
+
+  handle(routes.listIndexEntries, async (context) => {
+    const { cursor: from, slot, limit } = context.query;
+    const page = await ask(context, segments.readIndexEntriesCall, { ...context.params, from, slot, limit });
+    return found(page, noIndexFile(context.params.name));
+  }),
+
+  handle(routes.getFlushStatus, (context) => ask(context, flushStatusCall, {})),
+  handle(routes.getRecovery, (context) => ask(context, recoveryCall, {})),
+  handle(routes.getDiskStatus, (context) => ask(context, diskStatusCall, {})),
+  handle(routes.previewCleanup, (context) => ask(context, previewCleanupCall, {})),
+
+  handle(routes.listCleanups, (context) =>
+    ask(context, listCleanupsCall, { before: context.query.cursor, limit: context.query.limit }),
+  ),
+
+  handle(routes.cleanNow, async (context) => {
+    const node = await nodeOf(context);
+    context.audit({ target: node.brokerName });
+    const result = await context.services.admin.call(node, cleanNowCall, context.body, {
+      timeoutMs: CLEANUP_TIMEOUT_MS,
+    });
+    context.audit({ after: result.cleanup });
+    return result;
+  }),
+
+  handle(routes.updateRetention, async (context) => {
+    const node = await nodeOf(context);
+    context.audit({ target: node.brokerName });
+    const wanted = Object.entries(context.body).map(([key, value]) => ({ key, value: String(value) }));
+    const { changes } = await context.services.admin.call(node, updateSettingsCall, { changes: wanted });
+    const side = (when: "before" | "after") => Object.fromEntries(changes.map((change) => [change.key, change[when]]));
+    context.audit({ before: side("before"), after: side("after") });
+    return { changes };
+  }),
+];

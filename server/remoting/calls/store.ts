@@ -1,0 +1,26 @@
+import { readMetrics } from "@/lib/broker-calls/metrics";
+import { cleanNowCall, diskStatusCall, listCleanupsCall, previewCleanupCall } from "@/lib/broker-calls/retention";
+import * as segments from "@/lib/broker-calls/segments";
+import { flushStatusCall, recoveryCall } from "@/lib/broker-calls/store-health";
+import type { StoreView } from "@/server/broker/store-view/store-view";
+import type { Dispatcher } from "../dispatcher";
+
+export function serveStoreCalls(dispatcher: Dispatcher, view: StoreView): void {
+  const { log, retention } = view;
+  dispatcher.call(readMetrics, () => view.metrics());
+  dispatcher.call(flushStatusCall, () => view.flush());
+  dispatcher.call(recoveryCall, () => view.recovery());
+
+  dispatcher.call(segments.listSegmentsCall, (input) => log.segments(input));
+  dispatcher.call(segments.readLogPageCall, (place) => log.page(place));
+  dispatcher.call(segments.readRecordCall, (input) => log.record(input));
+  dispatcher.call(segments.listFilesCall, () => log.files());
+  dispatcher.call(segments.readQueueEntriesCall, (input) => log.queueEntries(input));
+  dispatcher.call(segments.readIndexFileCall, ({ name }) => log.indexFile(name));
+  dispatcher.call(segments.readIndexEntriesCall, (input) => log.indexEntries(input));
+
+  dispatcher.call(diskStatusCall, () => retention.status());
+  dispatcher.call(listCleanupsCall, (input) => retention.history.page(input));
+  dispatcher.call(previewCleanupCall, () => retention.preview());
+  dispatcher.call(cleanNowCall, async ({ minLogOffset }) => ({ cleanup: await retention.cleanNow(minLogOffset) }));
+}

@@ -1,0 +1,129 @@
+import type { Forecast, RetentionPolicy } from "@/lib/broker-calls/retention";
+import type { SegmentInfo } from "../store";
+
+const HOUR_MS = 3_600_000;
+export const HORIZON_MS = 30 * 24 * HOUR_MS;
+/** A rate that rolls more segments than this has shown its steady state long before. */
+const MAX_EVENTS = 20_000;
+
+export interface ForecastInput {
+  nowMs: number;
+  policy: RetentionPolicy;
+  usedBytes: number;
+  capacityBytes: number;
+  /** Oldest first. The last is being written. */
+  segments: Pick<SegmentInfo, "baseOffset" | "usedBytes" | "lastStoreTimestamp">[];
+  segmentBytes: number;
+  logBytesPerMs: number;
+  /** The store's bytes for each byte of the log, queues and index included. */
+  overhead: number;
+}
+
+export type Deletion = Forecast["nextSegments"][number];
+
+/** Plays the retention rules forward at a steady write rate. */
+class Simulation {
+  readonly deletions: Deletion[] = [];
+  readonly reachedAt: (number | null)[] = [null, null, null];
+  /** How long the last segment that was deleted before it expired had been kept. */
+  forcedAgeMs: number | null = null;
+  private atMs: number;
+  private usedBytes: number;
+  private readonly marks: number[];
+  private readonly finished: { baseOffset: number; lastStoreTimestamp: number }[];
+  private readonly open: { baseOffset: number; usedBytes: number };
+  private readonly lastPresentOffset: number;
+
+  constructor(private readonly input: ForecastInput) {
+    const { segments, policy, nowMs } = input;
+    const ratios = [
+      policy.diskMaxUsedSpaceRatio,
+      policy.diskSpaceCleanForciblyRatio,
+      policy.diskSpaceWarningLevelRatio,
+    ];
+    this.marks = ratios.map((percent) => (input.capacityBytes * percent) / 100);
+    this.atMs = nowMs;
+    this.usedBytes = input.usedBytes;
+    this.finished = segments
+      .slice(0, -1)
+      .map(({ baseOffset, lastStoreTimestamp }) => ({ baseOffset, lastStoreTimestamp: lastStoreTimestamp ?? nowMs }));
+    this.open = { baseOffset: segments.at(-1)?.baseOffset ?? 0, usedBytes: segments.at(-1)?.usedBytes ?? 0 };
+    this.lastPresentOffset = this.open.baseOffset;
+  }
+
+  run(): this {
+    for (let events = 0; events < MAX_EVENTS && this.atMs <= this.input.nowMs + HORIZON_MS; events++) {
+      this.marks.forEach((mark, index) => {
+        if (this.usedBytes >= mark) this.reachedAt[index] ??= this.atMs;
+      });
+      for (let trigger = this.trigger(); trigger; trigger = this.trigger()) this.deleteOldest(trigger);
+      this.advance();
+    }
+    return this;
+  }
+
+  private isPast(mark: 0 | 1 | 2): boolean {
+    return this.usedBytes >= (this.marks[mark] ?? Infinity);
+  }
+
+  private oldestExpiresAt(): number {
+    return (this.finished[0]?.lastStoreTimestamp ?? Infinity) + this.input.policy.fileReservedTime * HOUR_MS;
+  }
+
+  private trigger(): Deletion["trigger"] | null {
+    const { deleteWhen, cleanFileForciblyEnable } = this.input.policy;
+    if (this.finished.length === 0) return null;
+    const isExpired = this.oldestExpiresAt() <= this.atMs;
+    if (isExpired && this.isPast(0)) return "watermark";
+    if (isExpired && deleteWhen.split(";").map(Number).includes(new Date(this.atMs).getHours())) return "expired";
+    return cleanFileForciblyEnable && this.isPast(1) ? "forced" : null;
+  }
+
+  private deleteOldest(trigger: Deletion["trigger"]): void {
+    const { segmentBytes, overhead } = this.input;
+    const segment = this.finished.shift();
+    if (!segment) return;
+    this.usedBytes -= segmentBytes * overhead;
+    this.forcedAgeMs = trigger === "forced" ? this.atMs - segment.lastStoreTimestamp : null;
+    if (segment.baseOffset > this.lastPresentOffset) return;
+    this.deletions.push({ ...segment, sizeBytes: segmentBytes, deletedAt: Math.round(this.atMs), trigger });
+  }
+
+  /** Moves to the next roll, watermark, expiry or full hour. Nothing is written while sends are refused. */
+  private advance(): void {
+    const { segmentBytes, overhead } = this.input;
+    const rate = this.isPast(2) ? 0 : this.input.logBytesPerMs;
+    const waitsMs = [
+      new Date(this.atMs).setMinutes(60, 0, 0) - this.atMs,
+      this.oldestExpiresAt() - this.atMs,
+      (segmentBytes - this.open.usedBytes) / rate,
+      ...this.marks.map((mark) => (mark - this.usedBytes) / (rate * overhead)),
+    ];
+    const waitMs = Math.ceil(Math.min(...waitsMs.filter((ms) => ms > 0)));
+    this.atMs += waitMs;
+    this.usedBytes += waitMs * rate * overhead;
+    this.open.usedBytes += waitMs * rate;
+    for (; rate > 0 && this.open.usedBytes >= segmentBytes; this.open.usedBytes -= segmentBytes) {
+      this.finished.push({ baseOffset: this.open.baseOffset, lastStoreTimestamp: this.atMs });
+      this.open.baseOffset += segmentBytes;
+    }
+  }
+}
+
+/** When each watermark is reached, and when each of the present segments goes. */
+export function forecastRetention(input: ForecastInput) {
+  const { policy, usedBytes, capacityBytes } = input;
+  const { reachedAt, deletions, forcedAgeMs } = new Simulation(input).run();
+  const marks = [
+    ["expired", policy.diskMaxUsedSpaceRatio],
+    ["forced", policy.diskSpaceCleanForciblyRatio],
+    ["refuse", policy.diskSpaceWarningLevelRatio],
+  ] as const;
+  const watermarks = marks.map(([name, percent], index) => ({
+    name,
+    ratio: percent / 100,
+    isPassed: usedBytes >= (capacityBytes * percent) / 100,
+    reachedAt: reachedAt[index] ?? null,
+  }));
+  return { watermarks, deletions, sustainedRetentionMs: forcedAgeMs };
+}
