@@ -1,9 +1,5 @@
-import { lookup } from "node:dns/promises";
-import { isIP } from "node:net";
 import type { MessagePort } from "node:worker_threads";
-import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Broker } from "@/server/broker/broker";
-import { encodeHost } from "@/server/message/host";
 import {
   connectPort,
   formatAddress,
@@ -15,11 +11,13 @@ import {
 } from "@/server/protocol";
 import { registerBrokerCalls } from "./calls/broker";
 import { registerGroupCalls } from "./calls/groups";
+import { registerPendingCalls } from "./calls/pending";
 import { registerTopicCalls } from "./calls/topics";
 import { Dispatcher } from "./dispatcher";
 import { registerClients } from "./handlers/clients";
 import { registerConfig, type ConfigOptions } from "./handlers/config";
 import { registerConnections } from "./handlers/connections";
+import { registerDelivery } from "./handlers/delivery";
 import { registerGroups } from "./handlers/groups";
 import { registerOffsets } from "./handlers/offsets";
 import { registerPull } from "./handlers/pull";
@@ -33,10 +31,25 @@ import { Session } from "./session";
 /** Clients that use the VIP channel connect this far below the broker's port. */
 const VIP_PORT_DISTANCE = 2;
 
+const HANDLER_FAMILIES: ((dispatcher: Dispatcher, broker: Broker) => void)[] = [
+  registerSend,
+  registerReply,
+  registerPull,
+  registerClients,
+  registerOffsets,
+  registerQueries,
+  registerDelivery,
+  registerTopics,
+  registerConnections,
+  registerStatistics,
+  registerTopicCalls,
+  registerGroupCalls,
+  registerPendingCalls,
+];
+
 /** Serves a broker over the remoting protocol. Register any further handlers on `dispatcher`, then `listen`. */
 export class RemotingServer {
   readonly dispatcher: Dispatcher;
-  port: number;
   private readonly sessions = new Map<Connection, Session>();
   private readonly listeners: Listener[] = [];
   private readonly portConnections = new Set<Connection>();
@@ -45,17 +58,8 @@ export class RemotingServer {
     private readonly broker: Broker,
     config: ConfigOptions,
   ) {
-    this.port = broker.settings.listenPort;
     const dispatcher = (this.dispatcher = new Dispatcher(broker.role));
-    const families = [registerSend, registerReply, registerPull, registerClients, registerOffsets, registerQueries];
-    const adminFamilies = [
-      registerTopics,
-      registerConnections,
-      registerStatistics,
-      registerTopicCalls,
-      registerGroupCalls,
-    ];
-    for (const register of [...families, ...adminFamilies]) register(dispatcher, broker);
+    for (const register of HANDLER_FAMILIES) register(dispatcher, broker);
     registerGroups(dispatcher, broker, () => this.address);
     registerConfig(dispatcher, config, broker);
     registerBrokerCalls(dispatcher, broker, config.control, this);
@@ -63,17 +67,16 @@ export class RemotingServer {
 
   /** What clients are told to connect to. */
   get address(): string {
-    return formatAddress({ host: this.broker.settings.brokerIP1, port: this.port });
+    return formatAddress({ host: this.broker.settings.brokerIP1, port: this.broker.settings.listenPort });
   }
 
   get connectionCount(): number {
     return this.sessions.size - this.portConnections.size;
   }
 
-  /** Opens the broker's port and the VIP channel's. A `listenPort` of 0 takes any free port, and has no VIP channel. */
+  /** Opens the broker's port and the VIP channel's. */
   async listen(wrap?: ListenerOptions["wrap"]): Promise<void> {
-    const { settings, store, log } = this.broker;
-    const advertisedIp = await resolveHost(settings.brokerIP1);
+    const { settings, log } = this.broker;
     const options = {
       host: settings.bindAddress,
       portSetting: "listenPort",
@@ -84,13 +87,10 @@ export class RemotingServer {
       onConnection: this.open,
       onRequest: this.dispatch,
     };
-    const main = await listen({ ...options, port: settings.listenPort, purpose: "the broker" });
-    this.listeners.push(main);
-    this.port = main.port;
-    store.storeHost = encodeHost(advertisedIp, main.port);
-    if (settings.listenPort <= VIP_PORT_DISTANCE) return;
+    const port = settings.listenPort;
+    this.listeners.push(await listen({ ...options, port, purpose: "the broker" }));
     this.listeners.push(
-      await listen({ ...options, port: main.port - VIP_PORT_DISTANCE, purpose: "the broker's VIP channel" }),
+      await listen({ ...options, port: port - VIP_PORT_DISTANCE, purpose: "the broker's VIP channel" }),
     );
   }
 
@@ -123,18 +123,4 @@ export class RemotingServer {
     const session = this.sessions.get(connection);
     if (session) this.dispatcher.dispatch(request, session);
   };
-}
-
-/** Message ids hold an IP address, even when clients are given a name. */
-async function resolveHost(host: string): Promise<string> {
-  if (isIP(host) !== 0) return host;
-  try {
-    const found = await lookup(host, { all: true });
-    return (found.find(({ family }) => family === 4) ?? found[0])?.address ?? host;
-  } catch (error) {
-    throw new GantryError(
-      "bad-setting",
-      `brokerIP1 is ${host}, which cannot be resolved (${errorMessage(error)}). Give an IP address.`,
-    );
-  }
 }
