@@ -1,0 +1,54 @@
+import { delayLevelsMs } from "@/server/broker/delay/route";
+import type { GroupConfig } from "@/server/broker/groups";
+import type { Settings } from "@/server/config/settings";
+import { timeOf, type ClientSettings, type RetryPolicy } from "./messages";
+
+const SEND_ATTEMPTS = 3;
+const RECEIVE_BATCH_SIZE = 32;
+/** A push consumer's shutdown waits for its last long poll. */
+const LONG_POLLING_MS = 5000;
+
+/** Go's producer takes `maxAttempts` from the answer, so the client's own is given back. */
+export function producerSettings(asked: ClientSettings, settings: Pick<Settings, "maxMessageSize">): ClientSettings {
+  return {
+    ...asked,
+    metric: { on: false },
+    backoffPolicy: {
+      maxAttempts: asked.backoffPolicy?.maxAttempts || SEND_ATTEMPTS,
+      exponentialBackoff: { initial: timeOf(10), max: timeOf(1000), multiplier: 2 },
+    },
+    publishing: {
+      topics: asked.publishing?.topics ?? [],
+      maxBodySize: settings.maxMessageSize,
+      validateMessageType: true,
+    },
+  };
+}
+
+/** Node's consumer understands only an exponential policy, and Python's only a list. */
+function consumerPolicy(asked: ClientSettings, group: GroupConfig, levelsMs: number[]): RetryPolicy {
+  const maxAttempts = Math.max(0, group.retryMaxTimes) + 1;
+  if (asked.userAgent?.language !== "NODE_JS")
+    return { maxAttempts, customizedBackoff: { next: levelsMs.map(timeOf) } };
+  const [initial, max] = [timeOf(Math.min(...levelsMs)), timeOf(Math.max(...levelsMs))];
+  return { maxAttempts, exponentialBackoff: { initial, max, multiplier: 2 } };
+}
+
+export function consumerSettings(
+  asked: ClientSettings,
+  group: GroupConfig,
+  settings: Pick<Settings, "messageDelayLevel">,
+): ClientSettings {
+  return {
+    ...asked,
+    metric: { on: false },
+    backoffPolicy: consumerPolicy(asked, group, delayLevelsMs(settings.messageDelayLevel)),
+    subscription: {
+      subscriptions: [],
+      ...asked.subscription,
+      fifo: group.consumeMessageOrderly ?? false,
+      receiveBatchSize: RECEIVE_BATCH_SIZE,
+      longPollingTimeout: timeOf(LONG_POLLING_MS),
+    },
+  };
+}

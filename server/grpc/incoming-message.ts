@@ -1,0 +1,140 @@
+import { gunzipSync } from "node:zlib";
+import { errorCode } from "@/server/base/errors";
+import { AUTO_CREATE_TOPIC } from "@/server/broker/names";
+import type { Send } from "@/server/broker/sender";
+import type { Settings } from "@/server/config/settings";
+import { formatProperties, isPropertyText, MAX_SENT_PROPERTIES_BYTES, Property } from "@/server/message/properties";
+import { SysFlag } from "@/server/message/sys-flag";
+import { millisecondsOf, type Message, type StatusCode, type SystemProperties } from "./messages";
+import { StatusError, topicOf } from "./status";
+import { Field, isSystemProperty } from "./system-properties";
+
+export type IncomingSettings = Pick<Settings, "maxMessageSize" | "timerMaxDelaySec" | "defaultTopicQueueNums">;
+
+export interface Incoming {
+  /** Its queue is not chosen yet. */
+  send: Send;
+  messageId: string;
+  messageGroup: string | undefined;
+  isTransactional: boolean;
+  isTimed: boolean;
+}
+
+type Pair = [name: string, value: string];
+
+function checkText(text: string, code: StatusCode, what: string): string {
+  if (isPropertyText(text)) return text;
+  throw new StatusError(
+    code,
+    `${what} cannot hold the characters U+0001 and U+0002, which separate stored properties.`,
+  );
+}
+
+function userPairs({ userProperties }: Message): Pair[] {
+  return userProperties.map(({ name, value }) => {
+    if (name === "" || isSystemProperty(name)) {
+      throw new StatusError("ILLEGAL_MESSAGE_PROPERTY_KEY", `The property name "${name}" is reserved. Choose another.`);
+    }
+    checkText(name + value, "ILLEGAL_MESSAGE_PROPERTY_KEY", "A property");
+    return [name, value];
+  });
+}
+
+function identityPairs({ messageId, tag = "", keys, messageGroup = "", ...rest }: SystemProperties): Pair[] {
+  if (messageId.trim() === "") throw new StatusError("ILLEGAL_MESSAGE_ID", "The message has no id.");
+  if (tag !== "" && (tag.trim() === "" || tag.includes("|"))) {
+    throw new StatusError("ILLEGAL_MESSAGE_TAG", "A tag cannot be blank or hold |, since no filter could name it.");
+  }
+  const pairs: Pair[] = [
+    [Property.UNIQUE_KEY, checkText(messageId, "ILLEGAL_MESSAGE_ID", "A message id")],
+    [Property.TAGS, checkText(tag, "ILLEGAL_MESSAGE_TAG", "A tag")],
+    [Property.KEYS, checkText(keys.join(" "), "ILLEGAL_MESSAGE_KEY", "A key")],
+    [Field.MESSAGE_GROUP, checkText(messageGroup, "ILLEGAL_MESSAGE_GROUP", "A message group")],
+    [Field.BORN_HOST, checkText(rest.bornHost, "BAD_REQUEST", "A host name")],
+    [Field.TRACE_CONTEXT, checkText(rest.traceContext ?? "", "BAD_REQUEST", "A trace context")],
+  ];
+  return pairs.filter(([, value]) => value !== "");
+}
+
+function timerPairs({ deliveryTimestamp }: SystemProperties, nowMs: number, maxDelaySec: number): Pair[] {
+  if (!deliveryTimestamp) return [];
+  const dueMs = Math.max(0, millisecondsOf(deliveryTimestamp));
+  const delaySec = Math.ceil((dueMs - nowMs) / 1000);
+  if (delaySec <= maxDelaySec) return [[Property.TIMER_DELIVER_MS, String(dueMs)]];
+  const message = `The delivery time is ${delaySec} s away, and timerMaxDelaySec allows ${maxDelaySec} s.`;
+  throw new StatusError("ILLEGAL_DELIVERY_TIME", message);
+}
+
+/** This protocol has no producer groups, so as in RocketMQ 5 the topic stands in for one. */
+function transactionPairs(
+  { messageType, orphanedTransactionRecoveryDuration }: SystemProperties,
+  topic: string,
+): Pair[] {
+  if (messageType !== "TRANSACTION") return [];
+  const pairs: Pair[] = [
+    [Property.TRANSACTION_PREPARED, "true"],
+    [Property.PRODUCER_GROUP, topic],
+  ];
+  const immunitySec = orphanedTransactionRecoveryDuration?.seconds ?? 0;
+  return immunitySec > 0 ? [...pairs, [Property.CHECK_IMMUNITY_SECONDS, String(immunitySec)]] : pairs;
+}
+
+function checkType({ messageType, messageGroup, deliveryTimestamp }: SystemProperties): void {
+  if (messageType === "LITE" || messageType === "PRIORITY") {
+    throw new StatusError("UNSUPPORTED", `Gantry does not serve ${messageType} messages.`);
+  }
+  const lacks = (messageType === "FIFO" && !messageGroup) || (messageType === "DELAY" && !deliveryTimestamp);
+  if (!lacks) return;
+  const needed = messageType === "FIFO" ? "a message group" : "a delivery time";
+  throw new StatusError("MESSAGE_PROPERTY_CONFLICT_WITH_TYPE", `A ${messageType} message needs ${needed}.`);
+}
+
+/** Remoting clients cannot read gzip, so such a body is stored plain. */
+function plainBody(body: Buffer, { bodyEncoding }: SystemProperties, maxBytes: number): Buffer {
+  const tooLarge = () =>
+    new StatusError("MESSAGE_BODY_TOO_LARGE", `The body is over maxMessageSize, ${maxBytes} bytes.`);
+  if (body.length > maxBytes) throw tooLarge();
+  if (bodyEncoding !== "GZIP") return body;
+  try {
+    return gunzipSync(body, { maxOutputLength: maxBytes });
+  } catch (error) {
+    if (errorCode(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
+    throw new StatusError("MESSAGE_CORRUPTED", "The body is marked as gzip, but is not.");
+  }
+}
+
+export function readMessage(message: Message, bornHost: Buffer, nowMs: number, settings: IncomingSettings): Incoming {
+  const topic = topicOf(message.topic);
+  const system = message.systemProperties;
+  if (!system) throw new StatusError("ILLEGAL_MESSAGE_ID", "The message has no id.");
+  checkType(system);
+  const properties = formatProperties([
+    ...userPairs(message),
+    ...identityPairs(system),
+    ...timerPairs(system, nowMs, settings.timerMaxDelaySec),
+    ...transactionPairs(system, topic),
+  ]);
+  if (Buffer.byteLength(properties) > MAX_SENT_PROPERTIES_BYTES) {
+    const text = `The properties, keys and tag are over the limit of ${MAX_SENT_PROPERTIES_BYTES} bytes.`;
+    throw new StatusError("MESSAGE_PROPERTIES_TOO_LARGE", text);
+  }
+  const isTransactional = system.messageType === "TRANSACTION";
+  const bornMs = system.bornTimestamp ? millisecondsOf(system.bornTimestamp) : nowMs;
+  const send: Send = {
+    topic,
+    queueId: -1,
+    flag: 0,
+    sysFlag: isTransactional ? SysFlag.TRANSACTION_PREPARED : 0,
+    bornTimestamp: Number.isSafeInteger(bornMs) ? bornMs : nowMs,
+    bornHost,
+    reconsumeTimes: 0,
+    preparedTransactionOffset: 0,
+    body: plainBody(message.body, system, settings.maxMessageSize),
+    properties,
+    templateTopic: AUTO_CREATE_TOPIC,
+    templateQueues: settings.defaultTopicQueueNums,
+    maxReconsumeTimes: undefined,
+  };
+  const { messageId, messageGroup, deliveryTimestamp } = system;
+  return { send, messageId, messageGroup: messageGroup || undefined, isTransactional, isTimed: !!deliveryTimestamp };
+}

@@ -1,0 +1,61 @@
+import { createHash } from "node:crypto";
+import { gzipSync } from "node:zlib";
+import { DEAD_LETTER_PREFIX } from "@/server/broker/names";
+import { decompressBody } from "@/server/message/compression";
+import { formatHost } from "@/server/message/host";
+import { Property, splitKeys } from "@/server/message/properties";
+import type { StoredMessage } from "@/server/message/stored-message";
+import { timeOf, type Message, type MessageType, type Resource, type SystemProperties } from "./messages";
+import { Field, isSystemProperty } from "./system-properties";
+
+const MAX_DECOMPRESSED_BYTES = 32 * 1024 * 1024;
+/** The Node client takes no message over 4 MiB, properties included, and has no setting to change that. */
+const MAX_PLAIN_BYTES_FOR_NODE = 4 * 1024 * 1024 - 64 * 1024;
+
+function typeOf(properties: Map<string, string>): MessageType {
+  if (properties.has(Property.PRODUCER_GROUP)) return "TRANSACTION";
+  if (properties.has(Field.MESSAGE_GROUP)) return "FIFO";
+  return properties.has(Property.TIMER_DELIVER_MS) ? "DELAY" : "NORMAL";
+}
+
+/**
+ * Bodies go out plain, since no gRPC client reads LZ4 or Zstandard and Rust's reads no compression at all.
+ * Throws a GantryError if the stored body cannot be decompressed.
+ */
+export function writeMessage(
+  stored: StoredMessage,
+  topic: Resource,
+  language: string | undefined,
+  extra?: Partial<SystemProperties>,
+): Message {
+  const { properties } = stored;
+  const plain = decompressBody(stored.body, stored.sysFlag, MAX_DECOMPRESSED_BYTES);
+  const isZipped = language === "NODE_JS" && plain.length > MAX_PLAIN_BYTES_FOR_NODE;
+  const body = isZipped ? gzipSync(plain, { level: 1 }) : plain;
+  const messageId = properties.get(Property.UNIQUE_KEY) ?? stored.offsetMessageId;
+  const dueMs = Number(properties.get(Property.TIMER_DELIVER_MS));
+  const origin = topic.name.startsWith(DEAD_LETTER_PREFIX) ? properties.get(Property.RETRY_TOPIC) : undefined;
+  const userProperties: Message["userProperties"] = [];
+  for (const [name, value] of properties) if (!isSystemProperty(name)) userProperties.push({ name, value });
+  const systemProperties: SystemProperties = {
+    messageId,
+    messageType: typeOf(properties),
+    tag: properties.get(Property.TAGS),
+    keys: splitKeys(properties.get(Property.KEYS)),
+    messageGroup: properties.get(Field.MESSAGE_GROUP),
+    bodyEncoding: isZipped ? "GZIP" : "IDENTITY",
+    // The clients disagree on how a CRC32 is written, and agree on this.
+    bodyDigest: { type: "MD5", checksum: createHash("md5").update(body).digest("hex").toUpperCase() },
+    bornTimestamp: timeOf(stored.bornTimestamp),
+    bornHost: properties.get(Field.BORN_HOST) ?? formatHost(stored.bornHost),
+    storeTimestamp: timeOf(stored.storeTimestamp),
+    storeHost: formatHost(stored.storeHost),
+    deliveryTimestamp: Number.isSafeInteger(dueMs) ? timeOf(dueMs) : undefined,
+    traceContext: properties.get(Field.TRACE_CONTEXT),
+    queueId: stored.queueId,
+    queueOffset: stored.queueOffset,
+    deadLetterQueue: origin ? { topic: origin, messageId } : undefined,
+    ...extra,
+  };
+  return { topic, userProperties, systemProperties, body };
+}

@@ -1,0 +1,147 @@
+import type { Duplex } from "node:stream";
+import { Server, ServerCredentials, type handleUnaryCall, type Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
+import { GantryError } from "@/server/base/errors";
+import type { AccessControl } from "@/server/broker/access/access-control";
+import type { Broker } from "@/server/broker/broker";
+import type { InvisibleDelivery } from "@/server/broker/invisible/invisible-delivery";
+import { MAX_FRAME_BYTES, throttledWarnings } from "@/server/protocol";
+import { Caller } from "./caller";
+import { Consuming, endReceive, type ReceiveCall } from "./consuming";
+import { loadMessagingService } from "./definition";
+import type { Status, TelemetryCommand } from "./messages";
+import { OtherBrokers, type OtherBrokersOptions } from "./other-brokers";
+import { Producing, type HeldMessages } from "./producing";
+import { Routes } from "./routes";
+import { Sessions } from "./sessions";
+import { OK, statusOf } from "./status";
+
+export interface ServiceOptions extends OtherBrokersOptions {
+  broker: Broker;
+  invisible: InvisibleDelivery;
+  held: HeldMessages;
+  access: AccessControl | undefined;
+}
+
+type TelemetryCall = ServerDuplexStream<TelemetryCommand, TelemetryCommand>;
+
+const DRAIN_MS = 3000;
+const SERVER_OPTIONS = {
+  "grpc.max_receive_message_length": MAX_FRAME_BYTES,
+  "grpc.max_concurrent_streams": 1024,
+  "grpc.max_connection_idle_ms": 120_000,
+  "grpc.keepalive_time_ms": 30_000,
+  "grpc.enable_channelz": 0,
+};
+
+/** RocketMQ 5's MessagingService. A refusal travels as a status inside the answer, where its clients look for it. */
+export class MessagingService {
+  private readonly server = new Server(SERVER_OPTIONS);
+  private readonly injector;
+  private readonly sessions: Sessions;
+  private readonly others: OtherBrokers;
+  private readonly telemetryCalls = new Set<TelemetryCall>();
+  private readonly warn;
+
+  constructor(
+    private readonly options: ServiceOptions,
+    port: number,
+  ) {
+    const { broker, invisible, held } = options;
+    const sessions = (this.sessions = new Sessions(broker));
+    this.others = new OtherBrokers(broker, options);
+    this.warn = throttledWarnings(broker.log);
+    const routes = new Routes(broker, this.others, port);
+    const producing = new Producing(broker, held, sessions, this.others);
+    const consuming = new Consuming(broker, invisible, sessions);
+    this.server.addService(loadMessagingService(), {
+      QueryRoute: this.unary(routes.route.bind(routes)),
+      QueryAssignment: this.unary(routes.assign.bind(routes)),
+      Heartbeat: this.unary(sessions.heartbeat.bind(sessions)),
+      NotifyClientTermination: this.unary(sessions.terminate.bind(sessions)),
+      Telemetry: (call: TelemetryCall) => this.telemetry(call),
+      SendMessage: this.unary(producing.send.bind(producing)),
+      EndTransaction: this.unary(producing.endTransaction.bind(producing)),
+      RecallMessage: this.unary(producing.recall.bind(producing)),
+      ReceiveMessage: (call: ReceiveCall) => this.receive(consuming, call),
+      AckMessage: this.unary(consuming.acknowledge.bind(consuming)),
+      ChangeInvisibleDuration: this.unary(consuming.changeInvisibleTime.bind(consuming)),
+      ForwardMessageToDeadLetterQueue: this.unary(consuming.deadLetter.bind(consuming)),
+    });
+    this.injector = this.server.createConnectionInjector(ServerCredentials.createInsecure());
+  }
+
+  /** Takes a connection on which TLS, if any, is already under way. */
+  serve(socket: Duplex): void {
+    this.injector.injectConnection(socket);
+  }
+
+  async stop(): Promise<void> {
+    this.options.invisible.drain();
+    this.sessions.stop();
+    for (const call of this.telemetryCalls) call.end();
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, DRAIN_MS);
+      this.server.tryShutdown(() => resolve(clearTimeout(timer)));
+    });
+    this.server.forceShutdown();
+    await this.others.close();
+  }
+
+  private callerOf(call: { getPeer(): string; metadata: Metadata }): Caller {
+    return new Caller(call.getPeer(), call.metadata, this.options.access);
+  }
+
+  private refusal(caller: Caller, error: unknown): Status {
+    const status = statusOf(error);
+    const isDenied = error instanceof GantryError && ["unauthenticated", "forbidden"].includes(error.code);
+    if (isDenied || !(error instanceof GantryError))
+      this.warn(`Refused a gRPC call from ${caller.address}: ${status.message}`);
+    return status;
+  }
+
+  private unary<Request>(
+    handle: (caller: Caller, request: Request) => object | void | Promise<object | void>,
+  ): handleUnaryCall<Request, object> {
+    const answer = async (caller: Caller, request: Request) => {
+      try {
+        return { status: OK, ...(await handle(caller, request)) };
+      } catch (error) {
+        return { status: this.refusal(caller, error) };
+      }
+    };
+    return (call, respond) =>
+      void answer(this.callerOf(call), call.request).then((response) => respond(null, response));
+  }
+
+  private receive(consuming: Consuming, call: ReceiveCall): void {
+    const caller = this.callerOf(call);
+    try {
+      consuming.receive(caller, call);
+    } catch (error) {
+      endReceive(call, this.refusal(caller, error));
+    }
+  }
+
+  private telemetry(call: TelemetryCall): void {
+    const caller = this.callerOf(call);
+    const reply = (command: TelemetryCommand) => {
+      if (call.writableEnded || call.write(command)) return;
+      call.pause().once("drain", () => call.resume());
+    };
+    const end = () => {
+      this.telemetryCalls.delete(call);
+      this.sessions.streamEnded(caller, call);
+      call.end();
+    };
+    this.telemetryCalls.add(call);
+    call.on("end", end).on("cancelled", end).on("error", end);
+    call.on("data", ({ settings }: TelemetryCommand) => {
+      try {
+        if (settings && !call.writableEnded)
+          reply({ status: OK, settings: this.sessions.introduce(caller, call, settings) });
+      } catch (error) {
+        reply({ status: this.refusal(caller, error) });
+      }
+    });
+  }
+}
