@@ -37,6 +37,8 @@ export const groupSummarySchema = z.object({
   /** Retained messages not yet committed, retries included. For a broadcast group, its slowest member's. */
   lag: z.number(),
   oldestUnreadStoreTimestamp: z.number().nullable(),
+  /** Received over gRPC and not yet acknowledged. Absent for a group that has no such members or messages. */
+  inFlight: z.number().optional(),
   topics: z.array(
     z.object({
       topic: z.string(),
@@ -68,6 +70,19 @@ export const listGroupsCall = defineCall({
 
 export const subscriptionSchema = z.object({ topic: z.string(), type: z.string(), expression: z.string() });
 
+export const queueInFlightSchema = z.object({
+  /** With a consumer, or waiting for their next attempt. */
+  count: z.number(),
+  /** Read, but behind an earlier message of their message group. */
+  waiting: z.number(),
+  /** Finished, but still part of the lag, since the offset cannot pass an earlier message. */
+  acknowledged: z.number(),
+  /** Of the message that the offset stands at. */
+  attempts: z.number(),
+  /** When that message comes back. Null if it is visible already, or renews itself. */
+  visibleAtMs: z.number().nullable(),
+});
+
 export const groupQueueSchema = z.object({
   topic: z.string(),
   queueId: z.number(),
@@ -85,6 +100,8 @@ export const groupQueueSchema = z.object({
   oldestUnread: z.object({ queueOffset: z.number(), storeTimestamp: z.number() }).nullable(),
   owner: z.string().nullable(),
   lockedBy: z.string().nullable(),
+  /** Only while a gRPC consumer has unacknowledged messages of this queue. */
+  inFlight: queueInFlightSchema.optional(),
   /** A recent reset. `reachedAtMs` is null until the clients have pulled from the target. */
   reset: z.object({ target: z.number(), resetAtMs: z.number(), reachedAtMs: z.number().nullable() }).nullable(),
 });

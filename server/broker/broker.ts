@@ -7,6 +7,8 @@ import { Clients } from "./clients";
 import { Delivery } from "./delivery";
 import { Filters } from "./filters";
 import { Groups } from "./groups";
+import type { InvisibleDelivery } from "./invisible/invisible-delivery";
+import { openInvisibleDelivery } from "./invisible/open";
 import { Members } from "./members";
 import { Metadata, METADATA_KINDS } from "./metadata";
 import { Offsets } from "./offsets";
@@ -75,6 +77,7 @@ type Parts = ReturnType<typeof makeParts>;
 
 /** A record of the broker's parts. A module takes a `Pick` of it. */
 export type Broker = Readonly<Parts> & {
+  readonly invisible: InvisibleDelivery;
   /** Saves the tables. Stop the protocols before, and close the store after. */
   stop(): Promise<void>;
 };
@@ -84,6 +87,7 @@ export function openBroker(options: BrokerOptions): Broker {
   const { store, settings, clock, role, parked, metadata } = parts;
   connectSignals(parts);
   if (role.isMaster && store.recovery.previousStop !== "clean") correctOffsets(parts);
+  const invisible = openInvisibleDelivery(parts);
   const stopListening = store.onDispatch((topic, queueId) => parked.wake(topic, queueId));
   const timers = [
     clock.every(settings.flushConsumerOffsetInterval, () => metadata.saveSoon(...METADATA_KINDS.toReversed())),
@@ -91,12 +95,13 @@ export function openBroker(options: BrokerOptions): Broker {
   ];
   async function stop(): Promise<void> {
     parts.puller.stop();
+    invisible.drain();
     await parts.delivery.stop();
     stopListening();
     for (const timer of timers) timer.cancel();
-    await metadata.save(...METADATA_KINDS.toReversed());
+    await Promise.all([metadata.save(...METADATA_KINDS.toReversed()), invisible.stop()]);
   }
-  return { ...parts, stop };
+  return { ...parts, invisible, stop };
 }
 
 function connectSignals(parts: Parts): void {

@@ -2,7 +2,6 @@ import { Right } from "@/server/broker/access/principal";
 import type { Broker } from "@/server/broker/broker";
 import { Refusal } from "@/server/broker/refusal";
 import type { Receipt, SendStatus } from "@/server/broker/sender";
-import type { EndRequest } from "@/server/broker/transactions/transactions";
 import { encodeHost } from "@/server/message/host";
 import { javaHash } from "@/server/message/java-hash";
 import type { Caller } from "./caller";
@@ -11,12 +10,6 @@ import type { EndTransactionRequest, Message, Resource, SendResultEntry, Status 
 import type { OtherBrokers } from "./other-brokers";
 import type { Sessions } from "./sessions";
 import { OK, overallStatus, StatusError, statusOf, topicOf } from "./status";
-
-/** Transactions and timers. */
-export interface HeldMessages {
-  endTransaction(request: EndRequest): Promise<unknown>;
-  recall(topic: string, messageId: string): Promise<boolean>;
-}
 
 const MAX_MESSAGES_A_SEND = 1024;
 const RECALL_VERSION = "g1";
@@ -31,8 +24,7 @@ const SEND_STATUSES: Record<SendStatus, Status> = {
 /** A producer's calls. */
 export class Producing {
   constructor(
-    private readonly parts: Pick<Broker, "sender" | "topics" | "settings" | "clock" | "role">,
-    private readonly held: HeldMessages,
+    private readonly parts: Pick<Broker, "sender" | "topics" | "settings" | "clock" | "role" | "delivery">,
     private readonly sessions: Sessions,
     private readonly others: OtherBrokers,
   ) {}
@@ -65,7 +57,12 @@ export class Producing {
     if (!/^\d{1,16}$/.test(transactionId)) throw unknown("this broker gave out no such id.");
     const decision = resolution === "COMMIT" ? "commit" : "rollback";
     try {
-      await this.held.endTransaction({ decision, logOffset: Number(transactionId), topic, uniqueKey: messageId });
+      await this.parts.delivery.endTransaction({
+        decision,
+        logOffset: Number(transactionId),
+        topic,
+        uniqueKey: messageId,
+      });
     } catch (error) {
       const isUnknown = error instanceof Refusal && ["message-not-found", "bad-request"].includes(error.reason);
       throw isUnknown ? unknown(error.message) : error;
@@ -82,7 +79,9 @@ export class Producing {
       throw new StatusError("BAD_REQUEST", `The recall handle is not one that was given out for ${topic}.`);
     }
     const isHere = brokerName === this.parts.settings.brokerName && this.parts.role.current !== "slave";
-    const recalling = isHere ? this.held.recall(topic, messageId) : this.others.recall(brokerName, topic, messageId);
+    const recalling = isHere
+      ? this.parts.delivery.recall(topic, messageId)
+      : this.others.recall(brokerName, topic, messageId);
     if (await recalling) return { messageId };
     throw new StatusError("MESSAGE_NOT_FOUND", "It is too late to recall the message: it has been delivered.");
   }

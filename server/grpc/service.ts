@@ -3,22 +3,19 @@ import { Server, ServerCredentials, type handleUnaryCall, type Metadata, type Se
 import { GantryError } from "@/server/base/errors";
 import type { AccessControl } from "@/server/broker/access/access-control";
 import type { Broker } from "@/server/broker/broker";
-import type { InvisibleDelivery } from "@/server/broker/invisible/invisible-delivery";
 import { MAX_FRAME_BYTES, throttledWarnings } from "@/server/protocol";
 import { Caller } from "./caller";
 import { Consuming, endReceive, type ReceiveCall } from "./consuming";
 import { loadMessagingService } from "./definition";
 import type { Status, TelemetryCommand } from "./messages";
 import { OtherBrokers, type OtherBrokersOptions } from "./other-brokers";
-import { Producing, type HeldMessages } from "./producing";
+import { Producing } from "./producing";
 import { Routes } from "./routes";
 import { Sessions } from "./sessions";
 import { OK, statusOf } from "./status";
 
 export interface ServiceOptions extends OtherBrokersOptions {
   broker: Broker;
-  invisible: InvisibleDelivery;
-  held: HeldMessages;
   access: AccessControl | undefined;
 }
 
@@ -46,13 +43,13 @@ export class MessagingService {
     private readonly options: ServiceOptions,
     port: number,
   ) {
-    const { broker, invisible, held } = options;
+    const { broker } = options;
     const sessions = (this.sessions = new Sessions(broker));
     this.others = new OtherBrokers(broker, options);
     this.warn = throttledWarnings(broker.log);
     const routes = new Routes(broker, this.others, port);
-    const producing = new Producing(broker, held, sessions, this.others);
-    const consuming = new Consuming(broker, invisible, sessions);
+    const producing = new Producing(broker, sessions, this.others);
+    const consuming = new Consuming(broker, broker.invisible, sessions);
     this.server.addService(loadMessagingService(), {
       QueryRoute: this.unary(routes.route.bind(routes)),
       QueryAssignment: this.unary(routes.assign.bind(routes)),
@@ -76,7 +73,7 @@ export class MessagingService {
   }
 
   async stop(): Promise<void> {
-    this.options.invisible.drain();
+    this.options.broker.invisible.drain();
     this.sessions.stop();
     for (const call of this.telemetryCalls) call.end();
     await new Promise<void>((resolve) => {

@@ -11,6 +11,7 @@ import { encodeHost } from "@/server/message/host";
 import type { NameServer } from "@/server/namesrv";
 import { RemotingServer } from "@/server/remoting/server";
 import type { Store } from "@/server/store/store";
+import { startGrpcNode } from "./grpc-node";
 import { keepRegistered } from "./registration";
 import type { Security } from "./security";
 import type { StopList } from "./stop-list";
@@ -38,9 +39,11 @@ export async function startBrokerStack({ store, control, clock, log, network, st
   const { security, nameServer } = network;
   remoting.dispatcher.guard = security.brokerGuard(store);
   await remoting.listen(security.wrap);
+  const grpc = settings.grpcEnable ? await startGrpcNode(broker, remoting.dispatcher, network) : undefined;
+  stops.add(() => grpc?.stop());
   const registrar = await keepRegistered(broker, { address: remoting.address, nameServer, client: security.outgoing });
   stops.add(() => registrar.stop());
-  return { broker, remoting };
+  return { broker, remoting, grpcAddr: grpc?.address };
 }
 
 /** Message ids hold an IP address, even when clients are given a name. */

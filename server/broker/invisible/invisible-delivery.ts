@@ -1,3 +1,5 @@
+import type { z } from "zod";
+import type { queueInFlightSchema } from "@/lib/broker-calls/groups";
 import type { Timer } from "@/server/base/clock";
 import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Broker } from "../broker";
@@ -27,18 +29,7 @@ export interface Claim {
   receipt: string;
 }
 
-export interface QueueInFlight {
-  topic: string;
-  queueId: number;
-  /** With a consumer, or waiting for their next attempt. */
-  inFlight: number;
-  /** Read, but behind an earlier message of their message group, or not asked for yet. */
-  waiting: number;
-  /** Past the group's offset, and finished all the same. */
-  acknowledged: number;
-  /** The message that the group's offset stands at. */
-  oldest: { queueOffset: number; attempts: number; visibleAtMs: number | null };
-}
+export type QueueInFlight = z.input<typeof queueInFlightSchema>;
 
 export const MAX_INVISIBLE_MS = 12 * 3600_000;
 export const MAX_RECEIVE_MESSAGES = 1024;
@@ -160,21 +151,21 @@ export class InvisibleDelivery {
     }
   }
 
-  inFlight(group: string): QueueInFlight[] {
+  inFlight(group: string, topic: string, queueId: number): QueueInFlight | undefined {
     const { clock } = this.parts;
-    const receivers = this.groups.get(group);
-    return (receivers?.windows.all() ?? []).flatMap((window) => {
-      const { topic, queueId } = window;
-      const leases = receivers?.windows.find(topic, queueId) ? [...window.leases.values()] : [];
-      const [first] = leases;
-      if (!first) return [];
-      const inFlight = leases.filter((lease) => lease.attempts > 0).length;
-      const leftMs = first.lane.held.has(first) && !first.renewal ? first.visibleAtMs - clock.monotonicMs() : 0;
-      const visibleAtMs = leftMs > 0 ? clock.nowMs() + Math.round(leftMs) : null;
-      const oldest = { queueOffset: first.queueOffset, attempts: first.attempts, visibleAtMs };
-      const acknowledged = window.cursor - window.floor - leases.length;
-      return [{ topic, queueId, inFlight, waiting: leases.length - inFlight, acknowledged, oldest }];
-    });
+    const window = this.groups.get(group)?.windows.find(topic, queueId);
+    const leases = [...(window?.leases.values() ?? [])];
+    const [first] = leases;
+    if (!window || !first) return undefined;
+    const count = leases.filter((lease) => lease.attempts > 0).length;
+    const leftMs = first.lane.held.has(first) && !first.renewal ? first.visibleAtMs - clock.monotonicMs() : 0;
+    return {
+      count,
+      waiting: leases.length - count,
+      acknowledged: window.cursor - window.floor - leases.length,
+      attempts: first.attempts,
+      visibleAtMs: leftMs > 0 ? clock.nowMs() + Math.round(leftMs) : null,
+    };
   }
 
   /** Answers the receives that wait, and lets no more wait. Acknowledgements are still taken. */

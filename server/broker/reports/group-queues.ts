@@ -7,7 +7,7 @@ import { WHOLE_GROUP } from "../reset-holds";
 export type GroupQueue = z.input<typeof groupQueueSchema>;
 export type GroupQueueParts = Pick<
   Broker,
-  "store" | "topics" | "offsets" | "holds" | "members" | "locks" | "storeTimes"
+  "store" | "topics" | "offsets" | "holds" | "members" | "locks" | "storeTimes" | "invisible"
 >;
 
 /** The group's place in every queue of the topics that it has an offset in or subscribes to. */
@@ -65,6 +65,7 @@ function queueRow(
     oldestUnread: null,
     owner: owner?.clientId ?? null,
     lockedBy: locks.holder(group, topic, queueId) ?? null,
+    inFlight: parts.invisible.inFlight(group, topic, queueId),
     reset: hold ? { target: hold.target, resetAtMs: hold.resetAtMs, reachedAtMs: hold.reachedAtMs } : null,
   };
 }

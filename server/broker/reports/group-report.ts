@@ -79,6 +79,7 @@ async function summarise(parts: GroupReportParts, group: string, queues: GroupQu
     memberCount: members.length,
     lag: sum(topics, (topic) => topic.lag),
     oldestUnreadStoreTimestamp: earliest(topics.map((topic) => topic.oldestUnreadStoreTimestamp)),
+    inFlight: inFlightOf(members, queues),
     topics,
     stuckQueues: stuckQueues(parts, group, members, queues),
     deadLetters: {
@@ -92,6 +93,11 @@ async function summarise(parts: GroupReportParts, group: string, queues: GroupQu
       .map(([id]) => id),
     filterMistakes: filterMistakes(parts, group, members),
   };
+}
+
+function inFlightOf(members: Member[], queues: GroupQueue[]): number | undefined {
+  const count = sum(queues, (queue) => queue.inFlight?.count ?? 0);
+  return count > 0 || members.some(({ peer }) => peer.protocol === "grpc") ? count : undefined;
 }
 
 /** In a broadcast group, that of the member that is furthest behind. */

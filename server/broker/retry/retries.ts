@@ -14,6 +14,8 @@ export interface SendBack {
   delayLevel: number;
   /** The consumer's own limit, which beats the group's. */
   maxReconsumeTimes?: number;
+  /** How often this record was delivered, where the broker counts that. */
+  attempts?: number;
 }
 
 export interface RetryParts {
@@ -32,7 +34,7 @@ export class Retries {
 
   constructor(private readonly parts: RetryParts) {}
 
-  async sendBack({ group, logOffset, delayLevel, maxReconsumeTimes }: SendBack): Promise<void> {
+  async sendBack({ group, logOffset, delayLevel, maxReconsumeTimes, attempts = 1 }: SendBack): Promise<void> {
     const { journal, groups } = this.parts;
     const message = await journal.store.messageAt(logOffset);
     const { retryQueueNums, retryMaxTimes } = groups.require(group);
@@ -41,7 +43,7 @@ export class Retries {
     if (!message || isBrokerOnlyTopic(message.topic)) {
       throw new Refusal("message-not-found", `No message that a consumer can read starts at log offset ${logOffset}.`);
     }
-    const draft = draftOf(message, { reconsumeTimes: message.reconsumeTimes + 1, preparedTransactionOffset: 0 });
+    const draft = draftOf(message, { reconsumeTimes: message.reconsumeTimes + attempts, preparedTransactionOffset: 0 });
     const { properties } = draft;
     if (!properties.has(Property.RETRY_TOPIC)) properties.set(Property.RETRY_TOPIC, message.topic);
     if (!properties.has(Property.ORIGIN_MESSAGE_ID))

@@ -50,7 +50,7 @@ export class TestBroker {
   async start(changedSettings: Partial<Settings> = {}): Promise<this> {
     const { clock = systemClock, log = silentLogger, directory = "/store", readOnly } = this.options;
     const listenPort = this.control?.values.listenPort ?? (await findBrokerPort(HOST));
-    const startUp = testSettings({ listenPort, ...this.options.settings, ...changedSettings });
+    const startUp = testSettings({ listenPort, grpcEnable: false, ...this.options.settings, ...changedSettings });
     const control = (this.control = new LiveSettings({ settings: startUp, sources: {} }));
     const settings = control.values;
     await StopList.starting(async (stops) => {
