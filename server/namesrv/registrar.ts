@@ -39,8 +39,8 @@ export interface RegistrarOptions {
   periodMs: number;
   clock: Clock;
   log: Logger;
-  /** The broker as it is now. */
-  describe(): Omit<Registration, "isComplete">;
+  /** The broker as it is now, or undefined while it does not know its id. */
+  describe(): Omit<Registration, "isComplete"> | undefined;
 }
 
 /** A broker's standing with one name server. Registrations go one at a time, each with the newest state. */
@@ -70,7 +70,7 @@ class Target {
   async stop(): Promise<void> {
     this.isStopped = true;
     this.timer?.cancel();
-    const { clusterName, brokerName, brokerId, brokerAddr } = this.options.describe();
+    const { clusterName, brokerName, brokerId, brokerAddr } = this.options.describe() ?? {};
     const fields = { clusterName, brokerName, brokerId, brokerAddr };
     // A name server that misses this drops the broker when the connection closes.
     await this.connection?.request({ code: RequestCode.UNREGISTER_BROKER, fields }, RETRY_MS).catch(() => undefined);
@@ -83,8 +83,9 @@ class Target {
       const connection = await this.open();
       if (connection !== this.connection) connection.onClose(() => this.schedule(RETRY_MS));
       this.connection = connection;
-      const registration = { ...this.options.describe(), isComplete: true };
-      const { fields } = await connection.invoke(encodeRegistration(registration), TIMEOUT_MS);
+      const broker = this.options.describe();
+      if (!broker) return;
+      const { fields } = await connection.invoke(encodeRegistration({ ...broker, isComplete: true }), TIMEOUT_MS);
       const [brokerAddr, haServerAddr] = [fields.get("masterAddr"), fields.get("haServerAddr")];
       this.master = brokerAddr && haServerAddr ? { brokerAddr, haServerAddr } : undefined;
       if (this.error !== null) log.info(`Registered with the name server ${this.address}`);
@@ -145,7 +146,7 @@ export class Registrar {
    * every broker of a cluster. So this asks it to when no other broker serves the topic.
    */
   async withdraw(topic: string): Promise<void> {
-    const { brokerName, brokerId } = this.options.describe();
+    const { brokerName, brokerId } = this.options.describe() ?? {};
     if (brokerId !== MASTER_ID) return;
     const withdrawFrom = async ({ connection, error }: Target) => {
       if (!connection || error !== null) return;

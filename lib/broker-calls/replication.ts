@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { defineCall } from "./define";
+
+/** Why a master will not feed a slave. A resync cures the first two. */
+export const replicaProblemSchema = z.enum(["diverged", "behind-retention", "segment-size"]);
+export type ReplicaProblem = z.infer<typeof replicaProblemSchema>;
+
+/** What a master has and a replica has not confirmed. */
+export const unreplicatedSchema = z.object({
+  messages: z.number(),
+  /** The count stopped at its limit, or retention has deleted some of them. */
+  isPartialCount: z.boolean(),
+  /** The topics with the most of them. */
+  topics: z.array(z.object({ topic: z.string(), messages: z.number() })),
+});
+export type Unreplicated = z.infer<typeof unreplicatedSchema>;
+
+/** A replica as its master sees it. */
+export const replicaStatusSchema = z.object({
+  /** A Gantry replica's broker address. An Apache slave does not give one, so this is its host. */
+  address: z.string(),
+  kind: z.enum(["gantry", "apache"]),
+  isConnected: z.boolean(),
+  problem: replicaProblemSchema.nullable(),
+  lastContactAt: z.number(),
+  /** Null when it has confirmed nothing since this master started. */
+  lagBytes: z.number().nullable(),
+  lagMs: z.number().nullable(),
+  unreplicated: unreplicatedSchema.nullable(),
+  /** Bytes that the master retains from before the start of the replica's log. */
+  lackingBytes: z.number(),
+});
+export type ReplicaStatus = z.infer<typeof replicaStatusSchema>;
+
+/** A slave's view of its master. */
+export const upstreamStatusSchema = z.object({
+  state: z.enum(["no-master", "connecting", "following", "failing", ...replicaProblemSchema.options]),
+  cause: z.string().nullable(),
+  masterAddress: z.string().nullable(),
+  masterKind: z.enum(["gantry", "apache"]).nullable(),
+  lastContactAt: z.number().nullable(),
+  /** As of the last time that the master told its end. */
+  lagBytes: z.number().nullable(),
+  lackingBytes: z.number(),
+});
+export type UpstreamStatus = z.infer<typeof upstreamStatusSchema>;
+
+export const failoverStatusSchema = z.object({
+  epoch: z.number(),
+  leader: z.string().nullable(),
+  /** Broker addresses. */
+  inSync: z.array(z.string()),
+  minInSyncReplicas: z.number(),
+  /** Why etcd could not be asked, in which case the rest is what it last said. */
+  etcdError: z.string().nullable(),
+});
+export type FailoverStatus = z.infer<typeof failoverStatusSchema>;
+
+export const replicationRoleSchema = z.enum(["ASYNC_MASTER", "SYNC_MASTER", "SLAVE", "LEADER", "FOLLOWER"]);
+
+export const replicationStatusSchema = z.object({
+  role: replicationRoleSchema,
+  address: z.string(),
+  minLogOffset: z.number(),
+  endLogOffset: z.number(),
+  replicas: z.array(replicaStatusSchema),
+  upstream: upstreamStatusSchema.nullable(),
+  failover: failoverStatusSchema.nullable(),
+  nameServers: z.array(z.object({ address: z.string(), error: z.string().nullable() })),
+});
+export type ReplicationStatus = z.infer<typeof replicationStatusSchema>;
+
+export const readReplication = defineCall({
+  code: 28400,
+  name: "replication",
+  access: "read",
+  input: z.object({ countUnreplicated: z.boolean().default(false) }),
+  output: replicationStatusSchema,
+});
+
+/** To a slave: delete its log and copy its master's afresh. */
+export const resyncReplica = defineCall({
+  code: 28401,
+  name: "replication.resync",
+  access: "write",
+  input: z.object({}),
+  output: z.object({ discardedBytes: z.number() }),
+});
+
+/** To a leader: make this in-sync replica the leader. */
+export const handOverLeadership = defineCall({
+  code: 28402,
+  name: "replication.handOver",
+  access: "write",
+  input: z.object({ to: z.string() }),
+  output: z.object({ epoch: z.number() }),
+});
+
+/** To a master: stop expecting a replica that has gone for good. */
+export const forgetReplica = defineCall({
+  code: 28403,
+  name: "replication.forget",
+  access: "write",
+  input: z.object({ address: z.string() }),
+  output: z.object({}),
+});

@@ -1,0 +1,47 @@
+import { formatAddress, MASTER_ID, parseAddress } from "@/server/protocol";
+import { FixedMasterPolicy } from "./master/fixed-master-policy";
+import type { Mode, ModeParts } from "./mode";
+import { Slave } from "./slave/slave";
+
+export function fixedMaster(parts: ModeParts): Mode {
+  const { settings, broker, master, store, file } = parts;
+  const policy = new FixedMasterPolicy(master, parts);
+  if (settings.brokerRole === "SYNC_MASTER") broker.sender.replicaWait = policy.replicaWait;
+  return {
+    standing: () => ({ role: settings.brokerRole, brokerId: MASTER_ID }),
+    async start() {
+      if (store.status().state === "damaged") return;
+      // From here on no leader writes this log, so the epochs would vouch for bytes that they do not cover.
+      if (file.content.epochs.length > 0) await file.save({ epochs: [] });
+      master.feed(policy);
+    },
+    stop: () => Promise.resolve(policy.stop()),
+  };
+}
+
+export function fixedSlave(parts: ModeParts): Mode {
+  const { settings, client, store } = parts;
+  const configured = parseAddress(settings.haMasterAddress.split(";")[0] ?? "");
+  const findMaster = configured
+    ? () => ({
+        haServerAddr: formatAddress(configured),
+        brokerAddr: formatAddress({ ...configured, port: configured.port - 1 }),
+      })
+    : () => parts.findMaster();
+  let slave: Slave | undefined;
+  return {
+    get slave() {
+      return slave;
+    },
+    standing: () => ({ role: "SLAVE", brokerId: settings.brokerId }),
+    start() {
+      slave = new Slave(parts, {
+        client,
+        findMaster,
+        onConfirmed: (logOffset) => store.setVisibleLimit(logOffset ?? Infinity),
+      });
+      return Promise.resolve();
+    },
+    stop: async () => slave?.stop(),
+  };
+}

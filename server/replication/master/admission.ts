@@ -1,0 +1,124 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { errorMessage } from "@/server/base/errors";
+import { lastEpochOf } from "../epochs";
+import { hasTail } from "../log-reading";
+import { HANDSHAKE_VERSION, proofOf, ReplicaRefusal, type NoticeOf } from "../notices";
+import type { Parts } from "../parts";
+import type { Wire } from "../wire";
+
+/** Throws unless the host, or the holder of the key, may read the whole log. An Apache slave has no key. */
+export type ReplicaGuard = (
+  host: string,
+  accessKey: string | undefined,
+  isSecret: (secretKey: string) => boolean,
+) => void;
+
+export interface Applicant {
+  id: string;
+  address: string;
+  kind: "gantry" | "apache";
+  canLead: boolean;
+}
+
+export interface Admitted {
+  startLogOffset: number;
+  /** Where its log starts, if that is known. */
+  minLogOffset: number | undefined;
+}
+
+function sameText(left: string, right: string): boolean {
+  const [leftBytes, rightBytes] = [Buffer.from(left), Buffer.from(right)];
+  return leftBytes.length === rightBytes.length && timingSafeEqual(leftBytes, rightBytes);
+}
+
+/** The first half of a Gantry slave's handshake: who it is, and whether it may ask. */
+export async function challenge(
+  wire: Wire,
+  host: string,
+  guard: ReplicaGuard | undefined,
+  parts: Parts,
+): Promise<NoticeOf<"hello">> {
+  const nonce = randomBytes(18).toString("base64");
+  wire.sendNotice({ kind: "challenge", version: HANDSHAKE_VERSION, nonce });
+  const hello = await wire.expect("hello");
+  try {
+    guard?.(host, hello.accessKey, (secretKey) => sameText(hello.proof ?? "", proofOf(secretKey, nonce)));
+  } catch (error) {
+    throw new ReplicaRefusal(null, `${errorMessage(error)} A slave signs with clusterAccessKey and clusterSecretKey.`);
+  }
+  const { brokerName } = parts.settings;
+  if (hello.brokerName !== brokerName) {
+    throw new ReplicaRefusal(null, `This master is ${brokerName}, but the slave's brokerName is ${hello.brokerName}.`);
+  }
+  if (hello.memberId === parts.file.content.memberId) {
+    throw new ReplicaRefusal(null, "The slave's store has this master's identity. Delete its gantry/replication.json.");
+  }
+  return hello;
+}
+
+/** The second half: whether its log is a beginning of ours. */
+export async function admitGantry(
+  wire: Wire,
+  hello: NoticeOf<"hello">,
+  { store, file, self }: Parts,
+): Promise<Admitted> {
+  const { segmentBytes } = store.geometry;
+  const { epochs } = file.content;
+  if (hello.canLead && hello.epoch > lastEpochOf(epochs)) {
+    throw new ReplicaRefusal(
+      null,
+      `The replica has seen epoch ${hello.epoch}, and this master is at ${lastEpochOf(epochs)}.`,
+    );
+  }
+  if (hello.segmentBytes !== segmentBytes) {
+    throw new ReplicaRefusal(
+      "segment-size",
+      `The master's segments are ${segmentBytes} bytes and the slave's ${hello.segmentBytes}. Start the slave on an empty store with mappedFileSizeCommitLog=${segmentBytes}.`,
+    );
+  }
+  const { min, committed } = store.positions();
+  const deletions = [...store.topicDeletions()];
+  wire.sendNotice({
+    kind: "offer",
+    brokerAddr: self.brokerAddr,
+    epochs,
+    minLogOffset: min,
+    endLogOffset: committed,
+    deletions,
+  });
+  const { minLogOffset, endLogOffset, tail } = await wire.expect("position");
+  if (tail === null) return fromTheStart(store);
+  checkWithinLog(store, tail.logOffset, endLogOffset);
+  if (tail.logOffset + tail.length > endLogOffset || !(await hasTail(store, tail))) {
+    throw new ReplicaRefusal("diverged", `The slave's log differs from the master's before offset ${endLogOffset}.`);
+  }
+  return { startLogOffset: endLogOffset, minLogOffset };
+}
+
+/** All that an Apache slave tells is where its log ends, and 0 means that it is empty. */
+export function admitApache(logOffset: number, { store }: Parts): Admitted {
+  if (logOffset === 0) return fromTheStart(store);
+  checkWithinLog(store, logOffset, logOffset);
+  return { startLogOffset: logOffset, minLogOffset: undefined };
+}
+
+function fromTheStart(store: Parts["store"]): Admitted {
+  const { min } = store.positions();
+  return { startLogOffset: min, minLogOffset: min };
+}
+
+function checkWithinLog(store: Parts["store"], fromLogOffset: number, endLogOffset: number): void {
+  const { min, committed } = store.positions();
+  if (endLogOffset > committed) {
+    throw new ReplicaRefusal(
+      "diverged",
+      `The slave's log ends at ${endLogOffset}, past the master's end at ${committed}.`,
+    );
+  }
+  if (fromLogOffset < min) {
+    throw new ReplicaRefusal(
+      "behind-retention",
+      `The slave's log ends at ${endLogOffset}, and the master's now starts at ${min}.`,
+    );
+  }
+}

@@ -1,0 +1,40 @@
+import type { ReplicaWait } from "@/server/broker/sender";
+import type { Parts } from "../parts";
+import { AckWaits } from "./ack-waits";
+import type { AckPolicy, Master } from "./master";
+import type { ReplicaLink } from "./replica-link";
+
+/** A master without failover. As a SYNC_MASTER, it answers a send once any one slave has it. */
+export class FixedMasterPolicy implements AckPolicy {
+  private readonly waits: AckWaits;
+
+  constructor(
+    private readonly master: Pick<Master, "links">,
+    private readonly parts: Pick<Parts, "clock" | "settings">,
+  ) {
+    this.waits = new AckWaits(parts.clock, () => "slave-timeout");
+  }
+
+  readonly replicaWait: ReplicaWait = (endLogOffset, done) => {
+    const { haSlaveFallbehindMax, slaveTimeout } = this.parts.settings;
+    let isAvailable = false;
+    for (const link of this.master.links) {
+      if (endLogOffset > link.vouchesAfter && endLogOffset <= link.ackedLogOffset) return done("ok");
+      isAvailable ||= endLogOffset - link.reachedLogOffset < haSlaveFallbehindMax;
+    }
+    if (isAvailable) this.waits.add(endLogOffset, slaveTimeout, done);
+    else done("slave-not-available");
+  };
+
+  onAck(link: ReplicaLink): void {
+    this.waits.confirm(link.vouchesAfter, link.ackedLogOffset);
+  }
+
+  confirmedLogOffset(): null {
+    return null;
+  }
+
+  stop(): void {
+    this.waits.failAll("slave-timeout");
+  }
+}

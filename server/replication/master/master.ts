@@ -1,0 +1,189 @@
+import { createServer, type Socket } from "node:net";
+import { errorMessage } from "@/server/base/errors";
+import { remoteAddressOf, throttledWarnings } from "@/server/protocol";
+import { bind } from "@/server/protocol/bind";
+import { HANDSHAKE_TIMEOUT_MS, ReplicaRefusal } from "../notices";
+import type { Parts } from "../parts";
+import { Wire } from "../wire";
+import { admitApache, admitGantry, challenge, type Admitted, type Applicant, type ReplicaGuard } from "./admission";
+import { ReplicaLink } from "./replica-link";
+import { MAX_REPLICAS, Roster, type Replica } from "./roster";
+import { TableFeed } from "./table-feed";
+
+const TICK_MS = 100;
+const LAG_INTERVAL_MS = 1000;
+/** Consumer offsets and delay progress change all the time, so they are copied on a timer. */
+const TABLES_INTERVAL_MS = 2000;
+const REFUSAL_LINGER_MS = 1000;
+
+/** What acknowledgements mean in one kind of master. */
+export interface AckPolicy {
+  onAck(link: ReplicaLink): void;
+  /** What can no longer be rolled back. Null without failover. */
+  confirmedLogOffset(): number | null;
+}
+
+/** The replication port. It feeds slaves while it has a policy, and turns them away otherwise. */
+export class Master {
+  readonly roster: Roster;
+  readonly tables: TableFeed;
+  readonly links = new Set<ReplicaLink>();
+  private policy: AckPolicy | undefined;
+  private readonly wires = new Set<Wire>();
+  private readonly server = createServer({ noDelay: true }, (socket) => void this.serve(socket));
+  private readonly warn: (message: string) => void;
+  private stopFeeding: (() => void)[] = [];
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly guard: ReplicaGuard | undefined,
+  ) {
+    this.roster = new Roster(parts);
+    this.tables = new TableFeed(parts);
+    this.warn = throttledWarnings(parts.log);
+    this.server.maxConnections = 2 * MAX_REPLICAS;
+  }
+
+  async listen(port: number): Promise<void> {
+    await bind(this.server, {
+      host: this.parts.settings.bindAddress,
+      port,
+      purpose: "replication",
+      portSetting: "listenPort (replication uses the port above it)",
+    });
+    this.server.on("error", (error) => this.warn(`Cannot accept a replica: ${error.message}`));
+  }
+
+  feed(policy: AckPolicy): void {
+    const { clock, store } = this.parts;
+    this.policy = policy;
+    this.roster.forgetPositions();
+    const timers = [
+      clock.every(TICK_MS, () => this.links.forEach((link) => link.tick())),
+      clock.every(LAG_INTERVAL_MS, () => void this.roster.measureLag()),
+      clock.every(TABLES_INTERVAL_MS, () => this.tables.markStale()),
+    ];
+    this.stopFeeding = [store.onCommitted(() => this.pump()), () => timers.forEach((timer) => timer.cancel())];
+  }
+
+  suspend(cause: string): void {
+    this.policy = undefined;
+    for (const stop of this.stopFeeding.splice(0)) stop();
+    for (const wire of this.wires) wire.close(new Error(cause));
+  }
+
+  pump(): void {
+    for (const link of this.links) link.pump();
+  }
+
+  /** Sends the tables as they are now, and returns the sequence that a slave will report for them. */
+  pushTables(): number {
+    this.tables.markStale();
+    this.pump();
+    return this.tables.current().sequence;
+  }
+
+  async close(): Promise<void> {
+    this.suspend("This broker is stopping");
+    await Promise.all([
+      new Promise((resolve) => this.server.close(resolve)),
+      ...Array.from(this.wires, (wire) => wire.closed),
+    ]);
+  }
+
+  private async serve(socket: Socket): Promise<void> {
+    const { host } = remoteAddressOf(socket);
+    const { clock } = this.parts;
+    const wire = new Wire(socket, "master");
+    const timer = clock.after(HANDSHAKE_TIMEOUT_MS, () => wire.close(new Error("Its handshake took too long")));
+    this.wires.add(wire);
+    void wire.closed.then(() => (this.wires.delete(wire), timer.cancel()));
+    let isGantry = false;
+    try {
+      const first = await wire.next();
+      isGantry = first.kind === "probe";
+      if (first.kind === "offset") await this.greetApache(wire, host, first.logOffset);
+      else if (isGantry) await this.greetGantry(wire, host);
+      else throw new Error("It skipped the handshake");
+      timer.cancel();
+    } catch (error) {
+      if (socket.bytesRead > 0 && this.policy) this.warn(`Refused a replica at ${host}. ${errorMessage(error)}`);
+      if (!isGantry || !(error instanceof ReplicaRefusal)) return wire.close(error as Error);
+      wire.sendNotice({ kind: "refusal", problem: error.problem, message: error.message });
+      socket.setTimeout(REFUSAL_LINGER_MS, () => wire.close(error)).end();
+    }
+  }
+
+  private requirePolicy(): AckPolicy {
+    if (this.policy) return this.policy;
+    throw new ReplicaRefusal(null, `${this.parts.self.brokerAddr} is not a master now.`);
+  }
+
+  private async greetGantry(wire: Wire, host: string): Promise<void> {
+    this.requirePolicy();
+    const hello = await challenge(wire, host, this.guard, this.parts);
+    const applicant = {
+      id: hello.memberId,
+      address: hello.brokerAddr,
+      kind: "gantry",
+      canLead: hello.canLead,
+    } as const;
+    await this.admit(
+      wire,
+      () => applicant,
+      () => admitGantry(wire, hello, this.parts),
+    );
+  }
+
+  private async greetApache(wire: Wire, host: string, logOffset: number): Promise<void> {
+    this.requirePolicy();
+    this.guard?.(host, undefined, () => false);
+    await this.admit(
+      wire,
+      () => this.roster.apacheApplicant(host),
+      () => admitApache(logOffset, this.parts),
+    );
+  }
+
+  private async admit(wire: Wire, identify: () => Applicant, check: () => Admitted | Promise<Admitted>): Promise<void> {
+    const enter = () => this.roster.enter(identify());
+    try {
+      const admitted = await check();
+      if (!wire.isOpen) return;
+      if (this.links.size >= MAX_REPLICAS)
+        throw new ReplicaRefusal(null, `A master feeds at most ${MAX_REPLICAS} replicas.`);
+      this.link(wire, enter(), admitted);
+    } catch (error) {
+      if (error instanceof ReplicaRefusal && error.problem) {
+        const replica = Object.assign(enter(), { problem: error.problem });
+        this.roster.leave(replica);
+      }
+      throw error;
+    }
+  }
+
+  private link(wire: Wire, replica: Replica, { startLogOffset, minLogOffset }: Admitted): void {
+    const policy = this.requirePolicy();
+    const isGantry = replica.kind === "gantry";
+    const link = new ReplicaLink({
+      ...this.parts,
+      ...{ wire, isGantry, startLogOffset, tables: this.tables, ackTime: replica.ackTime },
+      confirmedLogOffset: () => policy.confirmedLogOffset(),
+      onAck: () => {
+        if (!replica.isEstablished) this.roster.establish(replica);
+        policy.onAck(link);
+      },
+    });
+    Object.assign(replica, { link, minLogOffset, problem: null });
+    this.links.add(link);
+    this.tables.markStale();
+    if (isGantry) wire.sendNotice({ kind: "welcome", startLogOffset });
+    link.start();
+    this.parts.log.info(`The replica ${replica.address} is copying the log from offset ${startLogOffset}`);
+    void wire.closed.then((cause) => {
+      this.links.delete(link);
+      this.roster.leave(replica);
+      if (this.policy) this.warn(`Lost the replica ${replica.address}. ${cause.message}`);
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import type { FailoverStatus, ReplicationStatus } from "@/lib/broker-calls/replication";
+import type { Broker } from "@/server/broker/broker";
+import type { ClientOptions } from "@/server/protocol";
+import type { Master } from "./master/master";
+import type { BrokerAddresses, Parts } from "./parts";
+import type { Slave } from "./slave/slave";
+
+export interface ModeParts extends Parts {
+  broker: Pick<Broker, "role" | "sender" | "admin" | "topics" | "groups">;
+  master: Master;
+  /** For connections to other brokers. */
+  client: ClientOptions;
+  /** Asks the name servers for this group's master. */
+  findMaster(): Promise<BrokerAddresses | undefined>;
+  /** Tells the name servers that the standing has changed. */
+  announce(): void;
+}
+
+/** A broker's place in its replica group. Without a `brokerId` it is not ready to be found. */
+export interface Standing {
+  role: ReplicationStatus["role"];
+  brokerId: number | undefined;
+  epoch?: number;
+}
+
+/** One way to run: as a fixed master, as a fixed slave, or under failover. */
+export interface Mode {
+  /** Present while this broker follows another. */
+  readonly slave?: Slave | undefined;
+  standing(): Standing;
+  start?(): Promise<void>;
+  status?(): FailoverStatus;
+  handOver?(address: string): Promise<number>;
+  stop(): Promise<void>;
+}

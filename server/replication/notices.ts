@@ -1,0 +1,72 @@
+/**
+ * What Gantry peers say to each other. After the slave's probe, the handshake is:
+ *   challenge -> hello -> offer -> position -> welcome
+ * and the master may send a refusal in place of any of its three.
+ */
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { replicaProblemSchema } from "@/lib/broker-calls/replication";
+import { epochSchema } from "./epochs";
+
+export const HANDSHAKE_VERSION = 1;
+export const HANDSHAKE_TIMEOUT_MS = 30_000;
+/** Gantry peers show life this often, so that a silent one is soon noticed. */
+export const GANTRY_HEARTBEAT_MS = 500;
+
+const offset = z.int().min(0);
+const name = z.string().max(255);
+/** Each deleted topic, with the log offset before which its records are dead. */
+const deletions = z.array(z.tuple([z.string(), offset]));
+const notice = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
+  z.object({ kind: z.literal(kind), ...shape });
+
+export const tailSchema = z.object({ logOffset: offset, length: offset.max(65_536), crc32: z.int() });
+export type Tail = z.infer<typeof tailSchema>;
+
+export const noticeSchema = z.discriminatedUnion("kind", [
+  notice("challenge", { version: z.int(), nonce: name }),
+  notice("hello", {
+    version: z.int(),
+    accessKey: name.optional(),
+    proof: name.optional(),
+    brokerName: name,
+    brokerAddr: name,
+    memberId: name,
+    /** Whether it takes part in elections. */
+    canLead: z.boolean(),
+    epoch: offset,
+    segmentBytes: offset,
+  }),
+  notice("offer", {
+    brokerAddr: name,
+    epochs: z.array(epochSchema),
+    minLogOffset: offset,
+    endLogOffset: offset,
+    deletions,
+  }),
+  /** The tail is null for an empty log. */
+  notice("position", { minLogOffset: offset, endLogOffset: offset, tail: tailSchema.nullable() }),
+  notice("welcome", { startLogOffset: offset }),
+  notice("refusal", { problem: replicaProblemSchema.nullable(), message: z.string() }),
+  /** `confirmedLogOffset` is what can no longer be rolled back; null without failover. */
+  notice("progress", { minLogOffset: offset, endLogOffset: offset, confirmedLogOffset: offset.nullable() }),
+  /** The tables that changed since the last such notice, by name. */
+  notice("tables", { sequence: offset, texts: z.array(z.tuple([z.string(), z.string()])), deletions }),
+  notice("tables-saved", { sequence: offset }),
+]);
+export type Notice = z.infer<typeof noticeSchema>;
+export type NoticeOf<Kind extends Notice["kind"]> = Extract<Notice, { kind: Kind }>;
+
+export function proofOf(secretKey: string, nonce: string): string {
+  return createHmac("sha256", secretKey).update(`gantry replica ${nonce}`).digest("base64");
+}
+
+/** A master's refusal, or a slave's own finding that it cannot follow. */
+export class ReplicaRefusal extends Error {
+  constructor(
+    readonly problem: NoticeOf<"refusal">["problem"],
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,132 @@
+import type { Readings } from "@/lib/broker-calls/metrics";
+import type { ReplicationStatus } from "@/lib/broker-calls/replication";
+import { GantryError } from "@/server/base/errors";
+import { Refusal } from "@/server/broker/refusal";
+import { fixedMaster, fixedSlave } from "./fixed-modes";
+import type { ReplicaGuard } from "./master/admission";
+import { Master } from "./master/master";
+import type { Replica } from "./master/roster";
+import type { Mode, ModeParts, Standing } from "./mode";
+import type { ReplicationSettings } from "./parts";
+import { ReplicaFile } from "./replica-file";
+import { until } from "./waiting";
+
+/** How long a stopping master lets its replicas copy what they lack. */
+const FAREWELL_MS = 1500;
+
+export interface ReplicationOptions extends Omit<ModeParts, "file" | "master"> {
+  /** Differs between a store's folder and any copy of it. */
+  storeFingerprint: string;
+  guard: ReplicaGuard | undefined;
+}
+
+/** The role to open the store in. Under failover every broker starts as a follower. */
+export function startingRole(settings: ReplicationSettings): "master" | "slave" {
+  if (settings.etcdEndpoints) return "slave";
+  if (settings.brokerRole !== "SLAVE") return "master";
+  if (settings.brokerId > 0) return "slave";
+  throw new GantryError("bad-setting", "A SLAVE needs a brokerId above 0, because 0 is its master's. Set brokerId=1.");
+}
+
+async function openMode(parts: ModeParts): Promise<Mode> {
+  if (!parts.settings.etcdEndpoints)
+    return (startingRole(parts.settings) === "slave" ? fixedSlave : fixedMaster)(parts);
+  // The etcd client takes long to load, and most brokers do without it.
+  const { Failover } = await import("./failover/failover");
+  return new Failover(parts);
+}
+
+/** A broker's part in its replica group. Open it before the broker takes requests. */
+export class Replication {
+  private readonly unsubscribes: (() => void)[];
+
+  private constructor(
+    private readonly parts: ModeParts,
+    private readonly mode: Mode,
+  ) {
+    const { broker, master, clock } = parts;
+    const push = () => {
+      master.tables.markStale();
+      if (master.links.size > 0) clock.afterTurn(() => master.pump());
+    };
+    this.unsubscribes = [
+      broker.topics.changed.add(push),
+      broker.topics.deleted.add(push),
+      broker.groups.changed.add(push),
+    ];
+    broker.admin.waits.push(() => Promise.resolve(push()));
+  }
+
+  static async open(options: ReplicationOptions): Promise<Replication> {
+    const shared = { ...options, file: new ReplicaFile(options.store, options.storeFingerprint) };
+    const parts = { ...shared, master: new Master(shared, options.guard) };
+    return new Replication(parts, await openMode(parts));
+  }
+
+  async start(port: number): Promise<void> {
+    await this.parts.master.listen(port);
+    await this.mode.start?.();
+  }
+
+  standing(): Standing {
+    return this.mode.standing();
+  }
+
+  async status(countUnreplicated: boolean): Promise<Omit<ReplicationStatus, "nameServers">> {
+    const { store, self, master } = this.parts;
+    const { slave } = this.mode;
+    const { min, written } = store.positions();
+    return {
+      role: this.standing().role,
+      address: self.brokerAddr,
+      minLogOffset: min,
+      endLogOffset: written,
+      upstream: slave?.status() ?? null,
+      failover: this.mode.status?.() ?? null,
+      replicas: slave ? [] : await master.roster.status(countUnreplicated),
+    };
+  }
+
+  /** A master measures its replicas. An Apache master cannot, so its slave reports its own lag. */
+  readings(): Readings {
+    const upstream = this.mode.slave?.status();
+    if (!upstream) return this.parts.master.roster.readings();
+    const { masterKind, state, lagBytes } = upstream;
+    if (masterKind !== "apache" || state !== "following" || lagBytes === null) return {};
+    return { replicaLagBytes: [[[this.parts.self.brokerAddr], lagBytes]] };
+  }
+
+  async resync(): Promise<number> {
+    if (!this.mode.slave)
+      throw new Refusal("bad-request", "Only a slave can be resynced, and this broker is the master.");
+    return this.mode.slave.resync();
+  }
+
+  async handOver(address: string): Promise<number> {
+    if (!this.mode.handOver)
+      throw new Refusal("bad-request", "Leadership moves only under failover. Set etcdEndpoints to turn it on.");
+    return this.mode.handOver(address);
+  }
+
+  forget(address: string): Promise<void> {
+    return this.parts.master.roster.forget(address);
+  }
+
+  async stop(): Promise<void> {
+    const { master } = this.parts;
+    for (const unsubscribe of this.unsubscribes) unsubscribe();
+    if (master.links.size > 0) await this.letReplicasCatchUp();
+    await this.mode.stop();
+    await master.close();
+  }
+
+  private async letReplicasCatchUp(): Promise<void> {
+    const { master, store, clock } = this.parts;
+    await store.flush().catch(() => undefined);
+    const { written } = store.positions();
+    const sequence = master.pushTables();
+    const hasAll = ({ link, kind }: Replica) =>
+      !link || (link.reachedLogOffset >= written && (kind === "apache" || link.savedTablesSequence >= sequence));
+    await until(clock, FAREWELL_MS, () => master.roster.all().every(hasAll));
+  }
+}

@@ -1,0 +1,54 @@
+import { errorMessage } from "@/server/base/errors";
+import { decodeBody, kvTableSchema, RemotingClient, RequestCode, type ClientOptions } from "@/server/protocol";
+import type { Parts } from "../parts";
+import { Loop } from "../waiting";
+
+const POLL_INTERVAL_MS = 3000;
+
+export interface MasterRange {
+  minLogOffset: number;
+  endLogOffset: number;
+}
+
+/** An Apache master sends only its log, so its tables and its log's range are fetched from its broker port. */
+export function pollApacheMaster(
+  brokerAddr: string,
+  { tables, clock, log }: Parts,
+  clientOptions: ClientOptions,
+  onResult: (result: MasterRange | Error) => void,
+): () => Promise<void> {
+  const client = new RemotingClient(clientOptions);
+  let hasWarned = false;
+
+  async function poll(): Promise<void> {
+    for (const table of tables.values()) {
+      if (table.apacheRequestCode === undefined) continue;
+      const { body } = await client.invoke(brokerAddr, { code: table.apacheRequestCode });
+      if (!loop.stopped) await table.import(body.toString());
+    }
+    const { body } = await client.invoke(brokerAddr, { code: RequestCode.GET_BROKER_RUNTIME_INFO });
+    const { table } = decodeBody(kvTableSchema, body);
+    const [minLogOffset, endLogOffset] = [
+      Number(table.get("commitLogMinOffset")),
+      Number(table.get("commitLogMaxOffset")),
+    ];
+    if (minLogOffset >= 0 && endLogOffset >= 0) onResult({ minLogOffset, endLogOffset });
+    hasWarned = false;
+  }
+
+  function fail(thrown: unknown): void {
+    if (loop.stopped) return;
+    const error = new Error(`Cannot copy topics, groups and offsets from ${brokerAddr}. ${errorMessage(thrown)}`);
+    if (!hasWarned) log.warn(error.message);
+    hasWarned = true;
+    onResult(error);
+  }
+
+  const loop = new Loop(clock, () =>
+    poll()
+      .catch(fail)
+      .then(() => POLL_INTERVAL_MS),
+  );
+  loop.hurry();
+  return async () => void (await Promise.all([loop.stop(), client.close()]));
+}

@@ -1,0 +1,57 @@
+import type { NoticeOf } from "../notices";
+import type { Parts } from "../parts";
+import type { Wire } from "../wire";
+
+/** Applies the tables and topic deletions that a Gantry master sends, and tells it when they are saved. */
+export class TableReceiver {
+  private sequence: number | undefined;
+  private deletions: NoticeOf<"tables">["deletions"] = [];
+  private saving: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly parts: Pick<Parts, "store" | "tables">,
+  ) {}
+
+  receive({ sequence, texts, deletions }: NoticeOf<"tables">): void {
+    const { store, tables } = this.parts;
+    const applied = store.topicDeletions();
+    this.sequence = sequence;
+    this.deletions = deletions.filter(([topic, logOffset]) => logOffset > (applied.get(topic) ?? -1));
+    for (const [name, text] of texts) this.track(tables.get(name)?.import(text));
+    this.catchUp();
+  }
+
+  /** Where the next waiting deletion is due. The records after it belong to a new life of the topic. */
+  get nextDeletionLogOffset(): number {
+    return this.deletions.reduce((lowest, [, logOffset]) => Math.min(lowest, logOffset), Infinity);
+  }
+
+  /**
+   * Applies the deletions that the log has reached. One applied sooner would, if this slave were then
+   * promoted, also kill the messages that it goes on to write below that offset.
+   */
+  catchUp(): void {
+    const { sequence, wire } = this;
+    if (sequence === undefined) return;
+    const { store } = this.parts;
+    const { written } = store.positions();
+    for (const [topic, logOffset] of this.deletions) {
+      if (logOffset <= written) this.track(store.deleteTopic(topic, logOffset));
+    }
+    this.deletions = this.deletions.filter(([, logOffset]) => logOffset > written);
+    if (this.deletions.length > 0) return;
+    this.sequence = undefined;
+    void this.saving.then(() => wire.sendNotice({ kind: "tables-saved", sequence }));
+  }
+
+  /** Settles once nothing is being written. */
+  async settled(): Promise<void> {
+    await this.saving;
+  }
+
+  private track(work: Promise<void> | undefined): void {
+    const guarded = work?.catch((error: Error) => this.wire.close(error));
+    this.saving = this.saving.then(() => guarded);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Clock, Timer } from "@/server/base/clock";
+
+const POLL_MS = 5;
+
+/** For rare waits, such as an operator's change. Resolves with whether the condition came true in time. */
+export async function until(clock: Clock, timeoutMs: number, condition: () => boolean): Promise<boolean> {
+  const deadlineMs = clock.monotonicMs() + timeoutMs;
+  while (!condition()) {
+    if (clock.monotonicMs() >= deadlineMs) return false;
+    await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));
+  }
+  return true;
+}
+
+/** Runs a step over and over, never two at once. The step must not reject, and resolves with the pause to take. */
+export class Loop {
+  private timer: Timer | undefined;
+  private running: Promise<void> | undefined;
+  private isHurried = false;
+  private isStopped = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly step: () => Promise<number>,
+  ) {}
+
+  get stopped(): boolean {
+    return this.isStopped;
+  }
+
+  /** Runs the step now, or straight after the one under way. */
+  hurry(): void {
+    if (this.isStopped) return;
+    this.isHurried = this.running !== undefined;
+    this.timer?.cancel();
+    this.running ??= this.step().then((pauseMs) => {
+      this.running = undefined;
+      if (!this.isStopped) this.timer = this.clock.after(this.isHurried ? 0 : pauseMs, () => this.hurry());
+    });
+  }
+
+  /** Settles when the step under way has ended. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    this.timer?.cancel();
+    await this.running;
+  }
+}
