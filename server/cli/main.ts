@@ -9,6 +9,8 @@ import { addConsoleCommand } from "./commands/console";
 import { addInspectCommand } from "./commands/inspect";
 import { addNamesrvCommand } from "./commands/namesrv";
 import { addStartCommand } from "./commands/start";
+import { addTokenCommand } from "./commands/token";
+import { addUserCommand } from "./commands/user";
 
 const program = new Command("gantry").description(description).version(version);
 // Status 1 is an answer of `verify`, so a command line that cannot be read gets 2.
@@ -18,6 +20,8 @@ addStartCommand(program);
 addConsoleCommand(program);
 addNamesrvCommand(program);
 addInspectCommand(program);
+addTokenCommand(program);
+addUserCommand(program);
 addBenchCommand(program);
 
 try {

@@ -4,6 +4,7 @@ import { defineRoute } from "@/lib/api/define";
 import { type Clock, systemClock } from "@/server/base/clock";
 import type { Logger } from "@/server/base/log";
 import type { Settings } from "@/server/config/settings";
+import { outgoingTls, type TlsSettings } from "@/server/protocol/tls";
 import type { ConsoleAccess } from "./accessor";
 import { AdminClient } from "./admin/admin-client";
 import { handlers } from "./api/handlers";
@@ -23,7 +24,7 @@ export interface ConsoleOptions {
   brokerPort?: MessagePort;
   /** Every name server to ask, the embedded one included. */
   nameServers: readonly string[];
-  settings: Pick<Settings, "consoleAccessKey" | "consoleSecretKey" | "consoleSampleIntervalMs">;
+  settings: Pick<Settings, "consoleAccessKey" | "consoleSecretKey" | "consoleSampleIntervalMs"> & TlsSettings;
   /** The value of GANTRY_ADMIN_PASSWORD. */
   adminPassword?: string;
   log: Logger;
@@ -50,6 +51,7 @@ const getOpenApi = defineRoute({
 
 export async function openConsole(options: ConsoleOptions): Promise<OpenConsole> {
   const { brokerPort, nameServers, settings, log, clock = systemClock } = options;
+  const tls = outgoingTls(settings);
   const db = openDatabase(options.dataDir);
   const audit = new AuditLog(db, clock);
   const auth = new Auth(db, clock, log);
@@ -61,9 +63,9 @@ export async function openConsole(options: ConsoleOptions): Promise<OpenConsole>
   }
   const { consoleAccessKey: accessKey, consoleSecretKey: secretKey } = settings;
   const credentials = accessKey ? { accessKey, secretKey } : undefined;
-  const admin = new AdminClient({ brokerPort, nameServers, credentials, clock });
+  const admin = new AdminClient({ brokerPort, nameServers, credentials, tls, clock });
   const history = new History({ admin, db, clock, log, intervalMs: settings.consoleSampleIntervalMs });
-  const services: ConsoleServices = { admin, audit, auth, clock, db, history, log };
+  const services: ConsoleServices = { admin, audit, auth, clock, db, history, log, redriving: new Set() };
 
   let document: unknown;
   const describe = handle(getOpenApi, () => (document ??= openApiDocument(handlers.map(({ route }) => route))));

@@ -15,4 +15,6 @@ export interface ConsoleServices {
   db: Database;
   history: History;
   log: Logger;
+  /** The groups whose dead letters are being redriven. */
+  redriving: Set<string>;
 }

@@ -11,6 +11,7 @@ import {
 } from "@/server/protocol";
 import { registerBrokerCalls } from "./calls/broker";
 import { registerGroupCalls } from "./calls/groups";
+import { registerMessageCalls } from "./calls/messages";
 import { registerPendingCalls } from "./calls/pending";
 import { registerTopicCalls } from "./calls/topics";
 import { Dispatcher } from "./dispatcher";
@@ -44,6 +45,7 @@ const HANDLER_FAMILIES: ((dispatcher: Dispatcher, broker: Broker) => void)[] = [
   registerStatistics,
   registerTopicCalls,
   registerGroupCalls,
+  registerMessageCalls,
   registerPendingCalls,
 ];
 

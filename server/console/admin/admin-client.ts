@@ -6,6 +6,7 @@ import type { BrokerCall, CallOutput } from "@/lib/broker-calls/define";
 import type { Clock } from "@/server/base/clock";
 import { errorMessage, GantryError } from "@/server/base/errors";
 import {
+  type ClientOptions,
   type Command,
   type Credentials,
   decodeBody,
@@ -31,6 +32,7 @@ export interface AdminOptions {
   brokerPort?: MessagePort;
   nameServers: readonly string[];
   credentials?: Credentials;
+  tls?: ClientOptions["tls"];
   clock: Clock;
 }
 
@@ -62,7 +64,7 @@ export class AdminClient {
 
   constructor(private readonly options: AdminOptions) {
     this.hasEmbeddedBroker = options.brokerPort !== undefined;
-    this.transport = new Transport(options.brokerPort, options.credentials);
+    this.transport = new Transport(options.brokerPort, options);
     this.directory = new Directory(this.transport, options.nameServers, () => this.embeddedNode(), options.clock);
   }
 

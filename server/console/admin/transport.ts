@@ -1,10 +1,10 @@
 import type { MessagePort } from "node:worker_threads";
 import {
+  type ClientOptions,
   type Command,
   type Connection,
   ConnectionError,
   connectPort,
-  type Credentials,
   type OutgoingCommand,
   RemotingClient,
   RequestCode,
@@ -26,9 +26,9 @@ export class Transport {
   /** Addresses that let a request time out. Until a probe is answered they fail at once, so that pages stay quick. */
   private readonly silent = new Map<string, { reason: string; probing: boolean }>();
 
-  constructor(port: MessagePort | undefined, credentials: Credentials | undefined) {
+  constructor(port: MessagePort | undefined, { credentials, tls }: Pick<ClientOptions, "credentials" | "tls">) {
     this.embedded = port && connectPort(port);
-    this.tcp = new RemotingClient({ credentials, connectTimeoutMs: CONNECT_TIMEOUT_MS });
+    this.tcp = new RemotingClient({ credentials, tls, connectTimeoutMs: CONNECT_TIMEOUT_MS });
   }
 
   async request({ address, embedded }: Endpoint, request: OutgoingCommand, timeoutMs: number): Promise<Command> {

@@ -1,10 +1,15 @@
 import type { Handler } from "../http/handler";
 import { auditHandlers } from "./audit";
 import { clusterHandlers } from "./cluster";
+import { deadLetterHandlers } from "./dead-letters";
+import { messageHandlers } from "./messages";
 import { metricHandlers } from "./metrics";
 import { pendingHandlers } from "./pending";
+import { savedQueryHandlers } from "./saved-queries";
+import { searchHandlers } from "./search";
 import { sessionHandlers } from "./session";
 import { tokenHandlers } from "./tokens";
+import { topicHandlers } from "./topics";
 import { userHandlers } from "./users";
 
 /** Every route of the console, a feature to a line. */
@@ -18,4 +23,10 @@ export const handlers: Handler[] = [
   // Brokers
   ...clusterHandlers,
   ...pendingHandlers,
+  // Messages
+  ...topicHandlers,
+  ...messageHandlers,
+  ...searchHandlers,
+  ...savedQueryHandlers,
+  ...deadLetterHandlers,
 ];

@@ -3,12 +3,14 @@ import { GantryError } from "@/server/base/errors";
 import { auditMigrations } from "./audit";
 import { authMigrations } from "./auth";
 import { historyMigrations } from "./history";
+import { messageMigrations } from "./messages";
 
 /** Each feature's steps, oldest first. A released step never changes: append another. */
 const MIGRATIONS: Record<string, readonly string[]> = {
   auth: authMigrations,
   audit: auditMigrations,
   history: historyMigrations,
+  messages: messageMigrations,
 };
 
 export function migrate(client: Sqlite.Database): void {

@@ -49,7 +49,7 @@ export class AuditTrail {
     }
     const results = this.detail.results ?? [];
     const failures = results.filter((result) => !result.ok);
-    if (failures.length === 0) return { outcome: "ok", error: null };
+    if (failures.length === 0) return { outcome: this.detail.outcome ?? "ok", error: null };
     return {
       outcome: failures.length < results.length ? "partial" : "failed",
       error: failures.map((failure) => `${failure.brokerName}: ${failure.error}`).join("; "),

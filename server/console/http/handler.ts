@@ -1,3 +1,4 @@
+import type { AuditEntry } from "@/lib/api/audit";
 import type { BrokerResult } from "@/lib/api/common";
 import type { Parsed, Route } from "@/lib/api/define";
 import type { Actor } from "@/lib/api/session";
@@ -11,6 +12,8 @@ export interface AuditDetail {
   after?: unknown;
   /** With these, the outcome is `partial` or `failed` if some or all brokers refused. */
   results?: BrokerResult[];
+  /** For a change that can succeed in part without an error. */
+  outcome?: AuditEntry["outcome"];
   /** Who acted, on a route that needs no sign-in. */
   actor?: string;
 }

@@ -1,0 +1,64 @@
+import { z } from "zod";
+
+function isTextRecord(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
+  return Object.values(value).every((item) => typeof item === "string");
+}
+
+/** Passes the object on untouched, because `z.record` drops a property named `__proto__`. */
+export const propertiesSchema = z
+  .custom<Record<string, string>>(isTextRecord, "expected an object whose values are all text")
+  .meta({ type: "object", additionalProperties: { type: "string" } });
+
+/** A stored record without its body. */
+export const recordSummarySchema = z.object({
+  topic: z.string(),
+  queueId: z.number(),
+  queueOffset: z.number(),
+  logOffset: z.number(),
+  offsetMsgId: z.string().describe("The id made of the broker's address and the log offset"),
+  uniqueKey: z.string().nullable().describe("The id that the client made"),
+  tag: z.string().nullable(),
+  keys: z.array(z.string()),
+  properties: propertiesSchema,
+  storeTimestamp: z.number(),
+  bornTimestamp: z.number(),
+  bornHost: z.string(),
+  reconsumeTimes: z.number(),
+  flag: z.number(),
+  sysFlag: z.number(),
+  bodyCrc: z.number(),
+  sizeBytes: z.number().describe("Of the whole record"),
+  storedBodyBytes: z.number(),
+  compression: z.enum(["zlib", "lz4", "zstd"]).nullable(),
+  preview: z.string().nullable().describe("The start of the body, or null if it is not text"),
+});
+export type RecordSummary = z.infer<typeof recordSummarySchema>;
+
+export const messageSchema = recordSummarySchema.extend({
+  brokerName: z.string(),
+  redrivenAt: z.number().optional().describe("On a dead letter that has been redriven"),
+});
+export type Message = z.infer<typeof messageSchema>;
+
+export const MAX_FILTER_LENGTH = 4096;
+
+/** A message must pass each filter that is given. */
+export const messageFilterSchema = z.object({
+  tag: z.string().max(MAX_FILTER_LENGTH).optional().describe("A tag, or several joined by `||`"),
+  sql: z.string().max(MAX_FILTER_LENGTH).optional().describe("An SQL92 expression over the properties"),
+  text: z.string().max(MAX_FILTER_LENGTH).optional().describe("Text in the body, in UTF-8 or GBK. Case matters"),
+});
+export type MessageFilters = z.infer<typeof messageFilterSchema>;
+
+/** One walk along one hash chain of an index file. */
+export const keyProbeSchema = z.object({
+  topic: z.string(),
+  file: z.string(),
+  hash: z.number(),
+  slot: z.number(),
+  entriesWalked: z.number(),
+  collisionsDropped: z.number(),
+  matches: z.number(),
+});
+export type KeyProbe = z.infer<typeof keyProbeSchema>;

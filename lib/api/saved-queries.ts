@@ -1,0 +1,68 @@
+import { z } from "zod";
+import { listOf, pageQuery, topicName } from "./common";
+import { defineRoute } from "./define";
+import { selectionSchema } from "./messages";
+
+export const savedQuerySchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  topic: z.string(),
+  selection: selectionSchema,
+  shared: z.boolean(),
+  owner: z.string(),
+  mine: z.boolean(),
+  createdAt: z.number(),
+});
+export type SavedQuery = z.infer<typeof savedQuerySchema>;
+
+const name = z.string().trim().min(1).max(100);
+const params = z.object({ id: z.string().max(64) });
+
+export const listSavedQueries = defineRoute({
+  id: "savedQuery.list",
+  method: "GET",
+  path: "/saved-queries",
+  role: "viewer",
+  summary: "One's own saved queries, and the shared ones",
+  query: z.object({ topic: topicName.optional(), ...pageQuery(1000) }),
+  response: listOf(savedQuerySchema),
+});
+
+export const createSavedQuery = defineRoute({
+  id: "savedQuery.create",
+  method: "POST",
+  path: "/saved-queries",
+  role: "operator",
+  summary: "Save a query, for oneself or for everyone",
+  body: z.strictObject({
+    name,
+    topic: topicName,
+    selection: selectionSchema.strict(),
+    shared: z.boolean().default(false),
+  }),
+  response: savedQuerySchema,
+});
+
+export const updateSavedQuery = defineRoute({
+  id: "savedQuery.update",
+  method: "PATCH",
+  path: "/saved-queries/{id}",
+  role: "operator",
+  summary: "Change a saved query: one's own or, for an admin, a shared one",
+  params,
+  body: z.strictObject({
+    name: name.optional(),
+    selection: selectionSchema.strict().optional(),
+    shared: z.boolean().optional(),
+  }),
+  response: savedQuerySchema,
+});
+
+export const deleteSavedQuery = defineRoute({
+  id: "savedQuery.delete",
+  method: "DELETE",
+  path: "/saved-queries/{id}",
+  role: "operator",
+  summary: "Delete a saved query: one's own or, for an admin, a shared one",
+  params,
+});

@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { brokerName, clusterListOf, pageQuery, topicName } from "./common";
+import { defineRoute } from "./define";
+import { keyProbeSchema, messageSchema } from "./message-schema";
+import { EXPORT_FORMATS } from "./messages";
+
+export const searchText = z.string().trim().min(1).max(4096);
+
+const searchShape = {
+  q: searchText.describe("A key, a unique key or an offset message id"),
+  topic: topicName.optional(),
+  broker: brokerName.optional(),
+};
+
+/** How one broker looked a key up. */
+export const lookupSchema = z.object({
+  brokerName: z.string(),
+  topicCount: z.number().describe("How many topics were searched"),
+  index: z
+    .object({
+      probeCount: z.number(),
+      entriesWalked: z.number(),
+      collisionsDropped: z.number(),
+      probes: z.array(keyProbeSchema).describe("Up to 20, those with matches first"),
+    })
+    .nullable()
+    .describe("Null from Apache RocketMQ, which does not show its index"),
+  cappedTopics: z.array(z.string()).describe("Apache RocketMQ stopped at 64 index entries in each of these"),
+  needsTopic: z.boolean().describe("Apache RocketMQ has too many topics to ask about each; give `topic`"),
+});
+export type Lookup = z.infer<typeof lookupSchema>;
+
+export const searchMessages = defineRoute({
+  id: "search.messages",
+  method: "GET",
+  path: "/search",
+  role: "viewer",
+  summary: "Find messages by key or id in all topics, newest first",
+  query: z.object({ ...searchShape, ...pageQuery(100) }),
+  response: clusterListOf(messageSchema).extend({ lookups: z.array(lookupSchema) }),
+});
+
+export const exportSearch = defineRoute({
+  id: "search.export",
+  method: "GET",
+  path: "/search/export",
+  role: "viewer",
+  summary: "Download every message that a search finds, with its body",
+  query: z.object({ ...searchShape, format: z.enum(EXPORT_FORMATS).default("jsonl") }),
+  produces: "application/octet-stream",
+});

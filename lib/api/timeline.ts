@@ -1,0 +1,89 @@
+import { z } from "zod";
+import { topicName, unreachableSchema } from "./common";
+import { defineRoute } from "./define";
+import { messageSchema } from "./message-schema";
+import { searchText } from "./search";
+
+export const EVENT_KINDS = [
+  "stored",
+  "delayed",
+  "half",
+  "checked",
+  "committed",
+  "rolled-back",
+  "check-limit",
+  "retry-scheduled",
+  "retried",
+  "dead-lettered",
+  "redriven",
+  "trace-sent",
+  "trace-received",
+  "trace-succeeded",
+  "trace-failed",
+  "trace-ended",
+] as const;
+
+export const timelineEventSchema = z.object({
+  kind: z.enum(EVENT_KINDS),
+  at: z.number().describe("By the broker's clock or, for a trace, the client's"),
+  group: z.string().nullable(),
+  record: z.object({
+    brokerName: z.string(),
+    offsetMsgId: z.string(),
+    topic: z.string(),
+    queueId: z.number(),
+    queueOffset: z.number(),
+  }),
+  dueAt: z.number().optional(),
+  attempt: z.number().optional().describe("The number of the retry, or of the check"),
+  tookMs: z.number().optional(),
+  client: z.string().optional(),
+});
+export type TimelineEvent = z.infer<typeof timelineEventSchema>;
+
+export const FAILURE_OUTCOMES = [
+  "retrying",
+  "retry-passed",
+  "dead-lettered",
+  "redriven",
+  "redrive-passed",
+  "unknown",
+] as const;
+
+export const deliverySchema = z.object({
+  group: z.string(),
+  state: z
+    .enum(["waiting", "passed", "filtered", "failed", "unknown"])
+    .describe(
+      "`passed`: the group's offset is beyond it, and no failure is recorded. `failed` stays, whatever follows",
+    ),
+  outcome: z.enum(FAILURE_OUTCOMES).optional().describe("What followed a failure"),
+  failures: z.number().optional(),
+  ahead: z.number().optional().describe("While it waits: the messages before it in its queue"),
+  filter: z.string().optional().describe("The subscription that leaves it out"),
+});
+export type Delivery = z.infer<typeof deliverySchema>;
+
+/** One message as its sender thinks of it, with every copy that the broker made. */
+export const journeySchema = z.object({
+  topic: z.string().describe("The topic that it was sent to"),
+  state: z.enum(["stored", "delayed", "half", "rolled-back", "check-limit", "unknown"]),
+  message: messageSchema,
+  events: z.array(timelineEventSchema),
+  deliveries: z.array(deliverySchema),
+});
+export type Journey = z.infer<typeof journeySchema>;
+
+export const getTimeline = defineRoute({
+  id: "search.timeline",
+  method: "GET",
+  path: "/timeline",
+  role: "viewer",
+  summary: "What happened to each message with a key or id, oldest first",
+  query: z.object({ q: searchText, topic: topicName.optional() }),
+  response: z.object({
+    journeys: z.array(journeySchema),
+    truncated: z.boolean().describe("Only the newest are here. The search lists them all"),
+    unreachable: z.array(unreachableSchema),
+  }),
+});

@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { brokerName, brokerResultsSchema, clusterListOf, pageQuery, topicName, unreachableSchema } from "./common";
+import { defineRoute } from "./define";
+
+export const TOPIC_KINDS = ["normal", "retry", "dead-letter", "system"] as const;
+export const PERMISSIONS = ["read-write", "read", "write", "none"] as const;
+export type TopicPermission = (typeof PERMISSIONS)[number];
+export const MAX_QUEUES = 1024;
+export const MAX_TOPIC_LENGTH = 127;
+
+const queueCount = z.number().int().min(1).max(MAX_QUEUES);
+
+const placementSchema = z.object({
+  brokerName: z.string(),
+  readQueueNums: z.number(),
+  writeQueueNums: z.number(),
+  permission: z.enum(PERMISSIONS),
+});
+export type Placement = z.infer<typeof placementSchema>;
+
+export const topicSchema = z.object({
+  topic: z.string(),
+  kind: z.enum(TOPIC_KINDS),
+  brokers: z.array(placementSchema),
+  messageCount: z.number().nullable().describe("Retained now. Null where a broker does not say"),
+  messagesPerSecond: z.number().nullable().describe("Over the last minute"),
+  lastStoreTimestamp: z.number().nullable(),
+  groups: z.array(z.string()).nullable().describe("The groups that read it"),
+});
+export type Topic = z.infer<typeof topicSchema>;
+
+export const queueSchema = z.object({
+  brokerName: z.string(),
+  queueId: z.number(),
+  minOffset: z.number(),
+  maxOffset: z.number().describe("One past the last message"),
+});
+export type Queue = z.infer<typeof queueSchema>;
+
+export const topicDetailSchema = topicSchema.extend({
+  queues: z.array(queueSchema),
+  unreachable: z.array(unreachableSchema),
+});
+export type TopicDetail = z.infer<typeof topicDetailSchema>;
+
+export const topicParams = z.object({ topic: topicName });
+const chosenBrokers = z.array(brokerName).min(1).max(1000).optional();
+
+export const listTopics = defineRoute({
+  id: "topic.list",
+  method: "GET",
+  path: "/topics",
+  role: "viewer",
+  summary: "List topics, by name",
+  query: z.object({
+    ...pageQuery(1000, 20_000),
+    q: z.string().trim().max(255).optional().describe("Text in the name, in any case"),
+    kind: z.enum(TOPIC_KINDS).optional(),
+    broker: brokerName.optional(),
+  }),
+  response: clusterListOf(topicSchema),
+});
+
+export const getTopic = defineRoute({
+  id: "topic.get",
+  method: "GET",
+  path: "/topics/{topic}",
+  role: "viewer",
+  summary: "One topic, with the offsets of each queue",
+  params: topicParams,
+  response: topicDetailSchema,
+});
+
+export const createTopic = defineRoute({
+  id: "topic.create",
+  method: "POST",
+  path: "/topics",
+  role: "operator",
+  summary: "Create a topic on the chosen brokers, or on all",
+  body: z.strictObject({
+    topic: topicName.max(MAX_TOPIC_LENGTH),
+    readQueueNums: queueCount.optional().describe("Defaults to writeQueueNums"),
+    writeQueueNums: queueCount.optional().describe("Defaults to readQueueNums, or 8"),
+    permission: z.enum(PERMISSIONS).default("read-write"),
+    brokers: chosenBrokers,
+  }),
+  response: brokerResultsSchema,
+});
+
+export const updateTopic = defineRoute({
+  id: "topic.update",
+  method: "PATCH",
+  path: "/topics/{topic}",
+  role: "operator",
+  summary: "Change queue counts or the permission, on the chosen brokers or on all that have the topic",
+  params: topicParams,
+  body: z.strictObject({
+    readQueueNums: queueCount.optional(),
+    writeQueueNums: queueCount.optional(),
+    permission: z.enum(PERMISSIONS).optional(),
+    brokers: chosenBrokers,
+  }),
+  response: brokerResultsSchema,
+});
+
+export const deleteTopic = defineRoute({
+  id: "topic.delete",
+  method: "DELETE",
+  path: "/topics/{topic}",
+  role: "operator",
+  summary: "Delete a topic and its messages, on the chosen brokers or on all that have it",
+  params: topicParams,
+  query: z.object({ broker: chosenBrokers }),
+  response: brokerResultsSchema,
+});

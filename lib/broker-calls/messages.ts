@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { keyProbeSchema, messageFilterSchema, recordSummarySchema } from "../api/message-schema";
+import { defineCall } from "./define";
+
+const offset = z.number().int().min(0);
+
+export const MAX_SCAN_RANGES = 256;
+
+const foundRecordSchema = recordSummarySchema.extend({
+  /** As stored, in base64. Only when asked for. */
+  storedBody: z.string().optional(),
+  /** When a delayed message is due. Only from a key search. */
+  dueAt: z.number().optional(),
+});
+export type FoundRecord = z.infer<typeof foundRecordSchema>;
+
+/** Queue offsets from `start` up to, but without, `end`. */
+const rangeSchema = z.object({ queueId: offset, start: offset, end: offset });
+export type QueueRange = z.infer<typeof rangeSchema>;
+
+const rangeResultSchema = z.object({
+  /** In the order of the scan. */
+  records: z.array(foundRecordSchema),
+  /** What is left to scan. */
+  rest: rangeSchema,
+  /** The last record looked at, whether or not it matched. */
+  reached: z.object({ storeTimestamp: z.number(), logOffset: z.number() }).nullable(),
+});
+export type RangeResult = z.infer<typeof rangeResultSchema>;
+
+/** One bounded slice of a scan. It may stop early in any range, but always gets somewhere in the first. */
+export const scanCall = defineCall({
+  code: 28100,
+  name: "messages.scan",
+  access: "read",
+  input: z.object({
+    topic: z.string(),
+    ranges: z.array(rangeSchema).max(MAX_SCAN_RANGES),
+    newestFirst: z.boolean(),
+    filters: messageFilterSchema,
+    limitPerRange: z.number().int().min(1).max(1000),
+    withBodies: z.boolean(),
+  }),
+  output: z.object({ ranges: z.array(rangeResultSchema) }),
+});
+
+export const findByKeyCall = defineCall({
+  code: 28101,
+  name: "messages.findByKey",
+  access: "read",
+  input: z.object({
+    key: z.string(),
+    /** Absent means every topic in the store. */
+    topics: z.array(z.string()).optional(),
+    limit: z.number().int().min(1).max(200),
+    cursor: z.string().nullable(),
+  }),
+  output: z.object({
+    /** Newest first. */
+    records: z.array(foundRecordSchema),
+    nextCursor: z.string().nullable(),
+    topicCount: z.number(),
+    probeCount: z.number(),
+    entriesWalked: z.number(),
+    collisionsDropped: z.number(),
+    /** The most telling of the probes: those with matches, then those with the longest walks. */
+    probes: z.array(keyProbeSchema),
+  }),
+});
+
+export const recordAtCall = defineCall({
+  code: 28102,
+  name: "messages.recordAt",
+  access: "read",
+  input: z.object({ logOffset: offset }),
+  output: z.object({ record: foundRecordSchema.nullable() }),
+});

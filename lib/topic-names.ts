@@ -1,0 +1,22 @@
+/** The topics to which RocketMQ gives a meaning. */
+export const SCHEDULE_TOPIC = "SCHEDULE_TOPIC_XXXX";
+export const TIMER_TOPIC = "rmq_sys_wheel_timer";
+export const HALF_TOPIC = "RMQ_SYS_TRANS_HALF_TOPIC";
+export const OP_HALF_TOPIC = "RMQ_SYS_TRANS_OP_HALF_TOPIC";
+export const CHECK_LIMIT_TOPIC = "TRANS_CHECK_MAX_TIME_TOPIC";
+export const TRACE_TOPIC = "RMQ_SYS_TRACE_TOPIC";
+export const AUTO_CREATE_TOPIC = "TBW102";
+export const RETRY_PREFIX = "%RETRY%";
+export const DEAD_LETTER_PREFIX = "%DLQ%";
+
+export const retryTopic = (group: string): string => RETRY_PREFIX + group;
+export const deadLetterTopic = (group: string): string => DEAD_LETTER_PREFIX + group;
+
+/** Messages wait in these until they are due, and their queue entries hold the due time. */
+export const isDelayTopic = (topic: string): boolean => topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC;
+
+/** The group that a retry or dead-letter topic belongs to. */
+export function groupOfTopic(topic: string): string | null {
+  const prefix = [RETRY_PREFIX, DEAD_LETTER_PREFIX].find((candidate) => topic.startsWith(candidate));
+  return prefix ? topic.slice(prefix.length) : null;
+}

@@ -1,0 +1,144 @@
+import type { CallInput } from "@/lib/broker-calls/define";
+import type { QueueRange, RangeResult, scanCall } from "@/lib/broker-calls/messages";
+import type { Clock } from "@/server/base/clock";
+import { compileRecordMatcher, type RecordMatcher } from "@/server/filter/record-matcher";
+import { RecordView } from "@/server/message/record-view";
+import { decodeMessage } from "@/server/message/stored-message";
+import { summarise } from "@/server/message/summary";
+import type { StoreReader } from "@/server/store/store";
+
+/** The longest that a scan holds the thread before sends get their turn, unless one record takes longer. */
+const TURN_MS = 0.25;
+const SLICE_MS = 100;
+const MAX_SLICE_RECORDS = 200_000;
+const MAX_ANSWER_BYTES = 4 * 1024 * 1024;
+const CHUNK_RECORDS = 128;
+const CHUNK_BYTES = 256 * 1024;
+/** About what a summary takes in JSON, besides its properties. */
+const SUMMARY_BYTES = 800;
+
+type ScanRequest = CallInput<typeof scanCall>;
+type ScanStore = Pick<StoreReader, "minOffset" | "maxOffset" | "readEntries" | "pull">;
+
+/** Reads and filters a bounded part of a topic, a chunk from each range in turn. */
+export async function scanSlice(store: ScanStore, clock: Clock, request: ScanRequest): Promise<RangeResult[]> {
+  return new Slice(store, clock, request).run();
+}
+
+class Slice {
+  private readonly matches: RecordMatcher;
+  private readonly view = new RecordView();
+  private readonly endsAtMs: number;
+  private turnEndsAtMs: number;
+  private recordsLeft = MAX_SLICE_RECORDS;
+  private answerBytesLeft = MAX_ANSWER_BYTES;
+
+  constructor(
+    private readonly store: ScanStore,
+    private readonly clock: Clock,
+    private readonly request: ScanRequest,
+  ) {
+    this.matches = compileRecordMatcher(request.filters);
+    this.endsAtMs = clock.monotonicMs() + SLICE_MS;
+    this.turnEndsAtMs = clock.monotonicMs() + TURN_MS;
+  }
+
+  async run(): Promise<RangeResult[]> {
+    const results = this.request.ranges.map((range): RangeResult => ({
+      records: [],
+      rest: { ...range },
+      reached: null,
+    }));
+    for (let open = results; open.length > 0; open = open.filter((result) => this.wantsMore(result))) {
+      for (const result of open) {
+        await this.scanChunk(result);
+        if (this.isSpent()) return results;
+      }
+    }
+    return results;
+  }
+
+  private wantsMore({ records, rest }: RangeResult): boolean {
+    return rest.start < rest.end && records.length < this.request.limitPerRange;
+  }
+
+  private isSpent(): boolean {
+    return this.recordsLeft <= 0 || this.answerBytesLeft <= 0 || this.clock.monotonicMs() >= this.endsAtMs;
+  }
+
+  private async scanChunk(result: RangeResult): Promise<void> {
+    const { newestFirst } = this.request;
+    const { rest } = result;
+    const chunk = await this.nextChunk(result);
+    const { bytes, starts } = await this.read(chunk);
+    const passOver = (first: number, last: number) => (newestFirst ? (rest.end = first) : (rest.start = last + 1));
+    for (const start of newestFirst ? starts.reverse() : starts) {
+      if (this.clock.monotonicMs() >= this.turnEndsAtMs) await this.giveWay();
+      this.view.moveTo(bytes, start);
+      passOver(this.view.queueOffset, this.view.queueOffset);
+      this.examine(result);
+      if (!this.wantsMore(result) || this.isSpent()) return;
+    }
+    passOver(chunk.start, chunk.end - 1);
+  }
+
+  private examine(result: RangeResult): void {
+    const { view } = this;
+    const { withBodies } = this.request;
+    this.recordsLeft -= 1;
+    result.reached = { storeTimestamp: view.storeTimestamp, logOffset: view.logOffset };
+    if (!this.matches(view)) return;
+    result.records.push(summarise(decodeMessage(view), withBodies));
+    this.answerBytesLeft -= SUMMARY_BYTES + 2 * (view.end - view.propertiesAt) + (withBodies ? view.bodyLength : 0);
+  }
+
+  /** The offsets at the scanning end of the range whose records fit one read. It drops what retention has taken. */
+  private async nextChunk({ rest, records }: RangeResult): Promise<QueueRange> {
+    const { topic, newestFirst, filters, limitPerRange } = this.request;
+    const { queueId } = rest;
+    rest.end = Math.max(rest.start, Math.min(rest.end, this.store.maxOffset(topic, queueId)));
+    rest.start = Math.min(rest.end, Math.max(rest.start, this.store.minOffset(topic, queueId)));
+    const wanted = filters.tag || filters.sql || filters.text ? CHUNK_RECORDS : limitPerRange - records.length;
+    const most = Math.min(wanted, CHUNK_RECORDS, rest.end - rest.start);
+    if (most === 0) return { ...rest };
+    const entries = await this.store.readEntries(topic, queueId, newestFirst ? rest.end - most : rest.start, most);
+    let sizeBytes = 0;
+    const fitting = (newestFirst ? entries.reverse() : entries).findIndex(
+      (entry) => (sizeBytes += entry.sizeBytes) > CHUNK_BYTES,
+    );
+    const count = fitting < 0 ? most : Math.max(1, fitting);
+    return newestFirst
+      ? { queueId, start: rest.end - count, end: rest.end }
+      : { queueId, start: rest.start, end: rest.start + count };
+  }
+
+  /** A copy, because the scan gives way between records and the mapping may go meanwhile. */
+  private async read({ queueId, start, end }: QueueRange): Promise<{ bytes: Buffer; starts: number[] }> {
+    const pieces: Buffer[] = [];
+    for (let queueOffset = start; queueOffset < end;) {
+      const request = {
+        topic: this.request.topic,
+        queueId,
+        queueOffset,
+        maxMessages: end - queueOffset,
+        maxBytes: CHUNK_BYTES,
+      };
+      const pulling = this.store.pull(request);
+      const pulled = pulling instanceof Promise ? await pulling : pulling;
+      pieces.push(Buffer.concat(pulled.slices));
+      if (pulled.nextQueueOffset <= queueOffset) break;
+      queueOffset = pulled.nextQueueOffset;
+    }
+    const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+    const starts: number[] = [];
+    for (let at = 0; at < bytes.length && this.view.moveTo(bytes, at) === null; at = this.view.end) {
+      if (this.view.queueOffset < end) starts.push(at);
+    }
+    return { bytes, starts };
+  }
+
+  private async giveWay(): Promise<void> {
+    await new Promise<void>((resolve) => this.clock.afterTurn(resolve));
+    this.turnEndsAtMs = this.clock.monotonicMs() + TURN_MS;
+  }
+}

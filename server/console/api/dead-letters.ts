@@ -1,0 +1,74 @@
+import {
+  type DeadLetterGroup,
+  listDeadLetterGroups,
+  listDeadLetters,
+  redriveDeadLetters,
+} from "@/lib/api/dead-letters";
+import { DEAD_LETTER_PREFIX, deadLetterTopic } from "@/lib/topic-names";
+import { mapLimited } from "../concurrency";
+import { countRedriven, forgetBefore } from "../dead-letters/ledger";
+import { redrive } from "../dead-letters/redrive";
+import { pageByKey } from "../http/cursor";
+import { handle } from "../http/handler";
+import { readPage } from "../messages/browse";
+import { messageAt } from "../messages/source";
+import type { ConsoleServices } from "../services";
+import { gatherTopics, mergeShares, type TopicShare } from "../topics/read";
+
+/** The ids of the first so many redriven letters go into the audit entry. */
+const MAX_AUDITED_IDS = 100;
+
+async function redrivenIn({ admin, db }: ConsoleServices, { broker, topic, ranges }: TopicShare): Promise<number> {
+  const { brokerName } = broker;
+  const range = ranges?.find(({ start, end }) => start < end);
+  if (!range || countRedriven(db, brokerName, topic) === 0) return 0;
+  // Without an answer the count is at worst too high, and the list must still load.
+  const oldest = await messageAt(admin, broker, topic, range.queueId, range.start).catch(() => null);
+  if (oldest) forgetBefore(db, { ...oldest, brokerName });
+  return countRedriven(db, brokerName, topic);
+}
+
+async function describeGroup(
+  services: ConsoleServices,
+  shares: [TopicShare, ...TopicShare[]],
+): Promise<DeadLetterGroup> {
+  const { topic, messageCount, lastStoreTimestamp } = mergeShares(shares);
+  const counts = await Promise.all(shares.map((share) => redrivenIn(services, share)));
+  const count = messageCount ?? 0;
+  const redrivenCount = Math.min(
+    count,
+    counts.reduce((sum, each) => sum + each, 0),
+  );
+  return { group: topic.slice(DEAD_LETTER_PREFIX.length), count, redrivenCount, lastStoreTimestamp };
+}
+
+export const deadLetterHandlers = [
+  handle(listDeadLetterGroups, async ({ query, services }) => {
+    const { byName, unreachable } = await gatherTopics(services.admin, { kind: "dead-letter" });
+    const groups = await mapLimited([...byName.values()], 8, (shares) => describeGroup(services, shares));
+    return {
+      ...pageByKey(
+        groups.filter(({ count }) => count > 0),
+        ({ group }) => group,
+        query,
+      ),
+      unreachable,
+    };
+  }),
+
+  handle(listDeadLetters, ({ params, query, services, signal }) =>
+    readPage(services, deadLetterTopic(params.group), query, signal),
+  ),
+
+  handle(redriveDeadLetters, async function* ({ params, body, services, signal, audit }) {
+    const ids: string[] = [];
+    for await (const line of redrive(services, params.group, body, signal)) {
+      const { results, redriven, skipped, failed, done } = line;
+      const fresh = results.filter(({ status }) => status === "redriven").map(({ offsetMsgId }) => offsetMsgId);
+      ids.push(...fresh.slice(0, MAX_AUDITED_IDS - ids.length));
+      const outcome = failed === 0 && done ? "ok" : redriven > 0 ? "partial" : "failed";
+      audit({ outcome, after: { selection: body.all, redriven, skipped, failed, finished: done, offsetMsgIds: ids } });
+      yield line;
+    }
+  }),
+];

@@ -1,0 +1,77 @@
+// What the command line does straight to console.db. Whoever can write that file needs no sign-in.
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import type { z } from "zod";
+import { type NewToken, newTokenSchema } from "@/lib/api/tokens";
+import { password as passwordSchema } from "@/lib/api/users";
+import { systemClock } from "@/server/base/clock";
+import { GantryError } from "@/server/base/errors";
+import { AuditLog } from "../audit";
+import { openDatabase } from "../db/database";
+import { Tokens } from "./tokens";
+import { hashPassword, Users } from "./users";
+
+function systemUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no name.
+    return "unknown";
+  }
+}
+
+function checked<Value>(schema: z.ZodType<Value>, value: unknown, what: string): Value {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw new GantryError("bad-option", `The ${what} cannot be used: ${result.error.issues[0]?.message}.`);
+}
+
+export function createTokenOffline(dataDir: string, request: NewToken): string {
+  const token = checked(newTokenSchema, request, "name");
+  const db = openDatabase(dataDir);
+  try {
+    const actor = systemUser();
+    const { record, secret } = new Tokens(db, systemClock).create(token, actor);
+    new AuditLog(db, systemClock).record({
+      actor,
+      actorKind: "cli",
+      action: "token.create",
+      target: record.name,
+      after: record,
+    });
+    return secret;
+  } finally {
+    db.$client.close();
+  }
+}
+
+/** Returns the new password, which is a random one unless one is given. */
+export async function resetPasswordOffline(dataDir: string, username: string, given?: string): Promise<string> {
+  if (!existsSync(join(dataDir, "console.db"))) {
+    throw new GantryError("bad-option", `There is no console.db in ${dataDir}. Give the console's folder with --data.`);
+  }
+  const password = checked(passwordSchema, given ?? randomBytes(15).toString("base64url"), "password");
+  const passwordHash = await hashPassword(password);
+  const db = openDatabase(dataDir);
+  try {
+    const users = new Users(db, systemClock);
+    const user = users.findByName(username.trim().toLowerCase());
+    if (!user) {
+      const admins = users
+        .list()
+        .filter(({ role }) => role === "admin")
+        .map((admin) => admin.username);
+      const cure =
+        admins.length > 0 ? `The admins are: ${admins.join(", ")}.` : "Start Gantry and use its set-up link.";
+      throw new GantryError("bad-option", `There is no user ${username}. ${cure}`);
+    }
+    users.setPassword(user.id, passwordHash);
+    const entry = { action: "user.update", target: user.username, after: { passwordChanged: true } };
+    new AuditLog(db, systemClock).record({ ...entry, actor: systemUser(), actorKind: "cli" });
+    return password;
+  } finally {
+    db.$client.close();
+  }
+}

@@ -1,0 +1,159 @@
+import type { Parsed } from "@/lib/api/define";
+import type { redriveDeadLetters, RedriveProgress, RedriveResult } from "@/lib/api/dead-letters";
+import { deadLetterTopic, retryTopic } from "@/lib/topic-names";
+import { GantryError } from "@/server/base/errors";
+import { Property } from "@/server/message/properties";
+import { SysFlag } from "@/server/message/sys-flag";
+import { type BrokerRef, requireMaster } from "../admin/admin-client";
+import { conflict, notFound } from "../http/problem";
+import { storedBodyOf } from "../messages/body";
+import { MergedScan } from "../messages/merged-scan";
+import { planScan } from "../messages/plan";
+import { requireMessage } from "../messages/search";
+import { sendTo } from "../messages/send";
+import { type Located, sourceFor } from "../messages/source";
+import type { ConsoleServices } from "../services";
+import { newTopicConfig, putTopic } from "../topics/change";
+import { PERMISSION_BITS } from "../topics/read";
+import { noteRedrive, redrivenAt } from "./ledger";
+
+/** On a redriven copy: the offset message id of the dead letter. */
+export const REDRIVE_OF = "GANTRY_REDRIVE_OF";
+const BATCH = 50;
+const KEPT_SYS_FLAGS = SysFlag.COMPRESSED | SysFlag.COMPRESSION_MASK | SysFlag.MULTI_TAGS;
+
+/** These would delay the copy, make it a half message again, or carry the old count of attempts. */
+const SPENT_PROPERTIES = [
+  Property.DELAY_LEVEL,
+  Property.REAL_TOPIC,
+  Property.REAL_QUEUE_ID,
+  Property.DUE_MS,
+  Property.TIMER_DELIVER_MS,
+  Property.TIMER_DELAY_MS,
+  Property.TIMER_DELAY_SEC,
+  Property.TRANSACTION_PREPARED,
+  Property.RECONSUME_TIME,
+  Property.MAX_RECONSUME_TIMES,
+  Property.CHECKSUM,
+];
+
+type Services = Pick<ConsoleServices, "admin" | "clock" | "db" | "redriving">;
+type Request = Parsed<typeof redriveDeadLetters, "body">;
+type Step = { results: RedriveResult[]; progress: number };
+
+/** Gives dead letters back through the group's retry topic, which no other group reads and which waits for an offline one. */
+class Redrive {
+  private readonly prepared = new Set<string>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly group: string,
+    private readonly request: Request,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async *listed(messages: NonNullable<Request["messages"]>): AsyncGenerator<Step> {
+    for (const [index, { offsetMsgId, brokerName = null }] of messages.entries()) {
+      const result = await orFailure({ offsetMsgId, brokerName, keys: [] }, async () => {
+        const letter = await requireMessage(this.services.admin, offsetMsgId, brokerName ?? undefined);
+        if (letter.topic !== deadLetterTopic(this.group))
+          throw notFound(`It is in ${letter.topic}, and not a dead letter of ${this.group}.`);
+        return this.one(letter);
+      });
+      yield { results: [result], progress: (index + 1) / messages.length };
+    }
+  }
+
+  /** The range is fixed at the start, so a letter that fails again is not taken a second time. */
+  async *matching(selection: NonNullable<Request["all"]>): AsyncGenerator<Step> {
+    const from =
+      selection.from === "newest" || (!selection.from && selection.time === undefined && selection.offset === undefined)
+        ? "oldest"
+        : selection.from;
+    const scan = new MergedScan(
+      await planScan(this.services.admin, deadLetterTopic(this.group), { ...selection, from }, { withBodies: true }),
+    );
+    while (!scan.isDone) {
+      const results: RedriveResult[] = [];
+      for (const letter of await scan.next(BATCH)) if (!this.signal.aborted) results.push(await this.one(letter));
+      yield { results, progress: scan.scanned / (scan.scanned + scan.remaining) };
+    }
+    const missed = scan.unreachable.map(({ brokerName, error }): RedriveResult => ({
+      offsetMsgId: "",
+      brokerName,
+      keys: [],
+      status: "failed",
+      error,
+    }));
+    if (missed.length > 0) yield { results: missed, progress: 1 };
+  }
+
+  private one(letter: Located): Promise<RedriveResult> {
+    const { admin, clock, db } = this.services;
+    const { offsetMsgId, brokerName, keys } = letter;
+    return orFailure({ offsetMsgId, brokerName, keys }, async () => {
+      if (!this.request.again && redrivenAt(db, letter) !== undefined)
+        return { offsetMsgId, brokerName, keys, status: "skipped" };
+      const broker = requireMaster(await admin.broker(brokerName));
+      await this.ensureRetryTopic(broker);
+      const properties = new Map(Object.entries(letter.properties));
+      for (const name of SPENT_PROPERTIES) properties.delete(name);
+      properties.set(REDRIVE_OF, offsetMsgId).set(Property.WAIT, "true");
+      const { bornTimestamp, flag } = letter;
+      const copy = {
+        topic: retryTopic(this.group),
+        queueId: 0,
+        body: storedBodyOf(letter),
+        properties,
+        bornTimestamp,
+        flag,
+      };
+      const receipt = await sendTo(admin, broker, { ...copy, sysFlag: letter.sysFlag & KEPT_SYS_FLAGS });
+      noteRedrive(db, letter, clock.nowMs());
+      return { offsetMsgId, brokerName, keys, status: "redriven", newOffsetMsgId: receipt.offsetMsgId };
+    });
+  }
+
+  private async ensureRetryTopic(broker: BrokerRef): Promise<void> {
+    if (this.prepared.has(broker.brokerName)) return;
+    const { admin } = this.services;
+    const topic = retryTopic(this.group);
+    const exists = (await (await sourceFor(admin, broker)).queues(topic)) !== null;
+    if (!exists) await putTopic(admin, broker, newTopicConfig(topic, 1, 1, PERMISSION_BITS["read-write"]));
+    this.prepared.add(broker.brokerName);
+  }
+}
+
+async function orFailure(
+  subject: Pick<RedriveResult, "offsetMsgId" | "brokerName" | "keys">,
+  work: () => Promise<RedriveResult>,
+): Promise<RedriveResult> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof GantryError)) throw error;
+    return { ...subject, status: "failed", error: error.message };
+  }
+}
+
+export async function* redrive(
+  services: Services,
+  group: string,
+  request: Request,
+  signal: AbortSignal,
+): AsyncGenerator<RedriveProgress> {
+  // Two at once would each find a letter unmarked, and deliver it twice.
+  if (services.redriving.has(group)) throw conflict(`A redrive for ${group} is under way. Wait for it to end.`);
+  services.redriving.add(group);
+  try {
+    const run = new Redrive(services, group, request, signal);
+    const counts = { redriven: 0, skipped: 0, failed: 0 };
+    for await (const step of request.messages ? run.listed(request.messages) : run.matching(request.all ?? {})) {
+      for (const { status } of step.results) counts[status] += 1;
+      yield { ...step, ...counts, done: false };
+    }
+    yield { results: [], ...counts, progress: 1, done: true };
+  } finally {
+    services.redriving.delete(group);
+  }
+}

@@ -1,0 +1,75 @@
+import { stringify } from "csv-stringify/sync";
+import type { EXPORT_FORMATS, FullMessage } from "@/lib/api/messages";
+import { attachment, STREAM_HEADERS, streamBody } from "../http/stream";
+import { toFullMessage } from "./body";
+import type { Located } from "./source";
+
+type Format = (typeof EXPORT_FORMATS)[number];
+
+/** Tells a spreadsheet that the file is in UTF-8. */
+const BYTE_ORDER_MARK = "\uFEFF";
+/** A formula, also after spaces or in full width; or a number that a spreadsheet would round or read as an exponent. */
+const UNSAFE_CELL = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]|^\s*(?:[\d.]{16,}|[\d.]+e\d+)\s*$/i;
+
+const CSV_COLUMNS: Record<string, (message: FullMessage) => string | number | null> = {
+  storeTime: (message) => new Date(message.storeTimestamp).toISOString(),
+  brokerName: (message) => message.brokerName,
+  topic: (message) => message.topic,
+  queueId: (message) => message.queueId,
+  queueOffset: (message) => message.queueOffset,
+  offsetMsgId: (message) => message.offsetMsgId,
+  uniqueKey: (message) => message.uniqueKey,
+  tag: (message) => message.tag,
+  keys: (message) => message.keys.join(" "),
+  reconsumeTimes: (message) => message.reconsumeTimes,
+  properties: (message) => JSON.stringify(message.properties),
+  bodyEncoding: (message) => message.bodyEncoding,
+  body: (message) => message.body,
+  bodyError: (message) => message.bodyError,
+};
+
+function csvLine(cells: (string | number | null)[]): string {
+  const safe = cells.map((cell) => (typeof cell === "string" && UNSAFE_CELL.test(cell) ? `'${cell}` : cell));
+  // Some locales split cells at a semicolon, so all text is quoted.
+  return stringify([safe], { quoted_string: true, record_delimiter: "windows" });
+}
+
+function line(format: Format, record: Located): string {
+  const message = toFullMessage(record);
+  if (format === "csv") return csvLine(Object.values(CSV_COLUMNS).map((cell) => cell(message)));
+  const { preview, bodyTruncated, ...exported } = message;
+  return `${JSON.stringify(exported)}\n`;
+}
+
+/** How much text gathers before it is sent. One line can be longer. */
+const CHUNK_LENGTH = 64 * 1024;
+
+async function* chunks(format: Format, batches: AsyncIterable<Located[]>, signal: AbortSignal): AsyncGenerator<string> {
+  let text = format === "csv" ? BYTE_ORDER_MARK + csvLine(Object.keys(CSV_COLUMNS)) : "";
+  for await (const batch of batches) {
+    signal.throwIfAborted();
+    for (const record of batch) {
+      text += line(format, record);
+      if (text.length < CHUNK_LENGTH) continue;
+      yield text;
+      text = "";
+    }
+    yield text;
+    text = "";
+  }
+}
+
+/** A failure after the first bytes breaks the connection, so that a partial file is not taken for a whole one. */
+export async function exportResponse(
+  name: string,
+  format: Format,
+  batches: AsyncIterable<Located[]>,
+  signal: AbortSignal,
+): Promise<Response> {
+  const headers = {
+    "content-type": format === "csv" ? "text/csv; charset=utf-8" : "application/x-ndjson",
+    "content-disposition": attachment(`${name.slice(0, 127)}.${format}`),
+    ...STREAM_HEADERS,
+  };
+  return new Response(await streamBody(chunks(format, batches, signal)), { headers });
+}

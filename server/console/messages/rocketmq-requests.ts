@@ -1,0 +1,135 @@
+// RocketMQ's own requests for reading, for a broker that has none of Gantry's.
+import { z } from "zod";
+import type { QueueRange } from "@/lib/broker-calls/messages";
+import { keyedTableOf, tableOf } from "@/server/base/rocketmq-json";
+import { decodeMessages, type StoredMessage } from "@/server/message/stored-message";
+import { decodeBody, messageQueueSchema, RequestCode, ResponseCode, topicTableSchema } from "@/server/protocol";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import type { GroupProgress } from "./source";
+
+/** RocketMQ returns at most this many messages for a pull, and this many for a key. */
+export const PULL_BATCH = 32;
+export const KEY_QUERY_CAP = 64;
+/** The group that RocketMQ's own tools read with. Every broker has it. */
+const TOOLS_GROUP = "TOOLS_CONSUMER";
+const PULL_HAS_SUBSCRIPTION = 4;
+
+const topicStatsSchema = z.object({
+  offsetTable: keyedTableOf(
+    messageQueueSchema,
+    z.object({ minOffset: z.number(), maxOffset: z.number(), lastUpdateTimestamp: z.number() }),
+  ),
+});
+const groupListSchema = z.object({ groupList: z.array(z.string()) });
+const connectionsSchema = z.object({
+  subscriptionTable: tableOf(
+    z.object({ expressionType: z.string().default("TAG"), subString: z.string().default("*") }),
+  ),
+});
+const queueEntriesSchema = z.object({ queueData: z.array(z.object({ tagsCode: z.number() })).default([]) });
+
+export async function topicConfigs(admin: AdminClient, broker: BrokerRef) {
+  return (await admin.read(broker, { code: RequestCode.GET_ALL_TOPIC_CONFIG }, topicTableSchema)).topicConfigTable;
+}
+
+export async function topicStats(admin: AdminClient, broker: BrokerRef, topic: string) {
+  const request = { code: RequestCode.GET_TOPIC_STATS_INFO, fields: { topic } };
+  const answer = await admin.request(broker, request, { accept: [ResponseCode.TOPIC_NOT_EXIST] });
+  if (answer.code !== ResponseCode.SUCCESS) return null;
+  const table = [...decodeBody(topicStatsSchema, answer.body).offsetTable];
+  const ranges = table.map(([{ queueId }, { minOffset, maxOffset }]): QueueRange => ({
+    queueId,
+    start: minOffset,
+    end: maxOffset,
+  }));
+  return {
+    ranges: ranges.sort((a, b) => a.queueId - b.queueId),
+    lastStoreTimestamp: Math.max(0, ...table.map(([, stats]) => stats.lastUpdateTimestamp)) || null,
+  };
+}
+
+/** The records of a range, end to end. It may take several pulls, because the broker also caps their bytes. */
+export async function pullRange(
+  admin: AdminClient,
+  broker: BrokerRef,
+  topic: string,
+  { queueId, start, end }: QueueRange,
+): Promise<Buffer> {
+  const accept = [ResponseCode.PULL_NOT_FOUND, ResponseCode.PULL_RETRY_IMMEDIATELY, ResponseCode.PULL_OFFSET_MOVED];
+  const pieces: Buffer[] = [];
+  for (let queueOffset = start; queueOffset < end;) {
+    const fields = {
+      consumerGroup: TOOLS_GROUP,
+      topic,
+      queueId,
+      queueOffset,
+      maxMsgNums: Math.min(PULL_BATCH, end - queueOffset),
+      sysFlag: PULL_HAS_SUBSCRIPTION,
+      commitOffset: 0,
+      suspendTimeoutMillis: 0,
+      subscription: "*",
+      subVersion: 0,
+      expressionType: "TAG",
+    };
+    const answer = await admin.request(broker, { code: RequestCode.PULL_MESSAGE, fields }, { accept });
+    pieces.push(answer.body);
+    const next = answer.fields.integer("nextBeginOffset");
+    if (next <= queueOffset) break;
+    queueOffset = next;
+  }
+  return Buffer.concat(pieces);
+}
+
+/** Every index entry with the key's hash, so collisions and repeats too. */
+export async function queryKey(
+  admin: AdminClient,
+  broker: BrokerRef,
+  topic: string,
+  key: string,
+): Promise<StoredMessage[]> {
+  const fields = { topic, key, maxNum: KEY_QUERY_CAP, beginTimestamp: 0, endTimestamp: Number.MAX_SAFE_INTEGER };
+  const accept = [ResponseCode.QUERY_NOT_FOUND];
+  return decodeMessages((await admin.request(broker, { code: RequestCode.QUERY_MESSAGE, fields }, { accept })).body);
+}
+
+/** In a schedule queue, an entry's tag code is its due time. */
+export async function tagCodeOf(admin: AdminClient, broker: BrokerRef, { topic, queueId, queueOffset }: StoredMessage) {
+  const fields = { topic, queueId, index: queueOffset, count: 1 };
+  const answer = await admin.request(broker, { code: RequestCode.QUERY_CONSUME_QUEUE, fields });
+  return answer.body.length > 0 ? decodeBody(queueEntriesSchema, answer.body).queueData[0]?.tagsCode : undefined;
+}
+
+export async function groupsOf(admin: AdminClient, broker: BrokerRef, topic: string): Promise<string[]> {
+  const request = { code: RequestCode.QUERY_TOPIC_CONSUME_BY_WHO, fields: { topic } };
+  return (await admin.read(broker, request, groupListSchema)).groupList;
+}
+
+const consumeStatsSchema = z.object({
+  offsetTable: keyedTableOf(messageQueueSchema, z.object({ consumerOffset: z.number() })),
+});
+
+export async function progressOf(
+  admin: AdminClient,
+  broker: BrokerRef,
+  topic: string,
+  group: string,
+): Promise<GroupProgress> {
+  const fields = { consumerGroup: group, topic };
+  const [stats, connections] = await Promise.all([
+    admin.read(broker, { code: RequestCode.GET_CONSUME_STATS, fields }, consumeStatsSchema),
+    admin.request(
+      broker,
+      { code: RequestCode.GET_CONSUMER_CONNECTION_LIST, fields },
+      { accept: [ResponseCode.CONSUMER_NOT_ONLINE] },
+    ),
+  ]);
+  const isOnline = connections.code === ResponseCode.SUCCESS;
+  const subscription = isOnline
+    ? decodeBody(connectionsSchema, connections.body).subscriptionTable.get(topic)
+    : undefined;
+  return {
+    group,
+    offsets: new Map([...stats.offsetTable].map(([{ queueId }, { consumerOffset }]) => [queueId, consumerOffset])),
+    subscriptions: subscription ? [{ type: subscription.expressionType, expression: subscription.subString }] : [],
+  };
+}

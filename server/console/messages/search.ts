@@ -1,0 +1,157 @@
+import { z } from "zod";
+import type { Unreachable } from "@/lib/api/common";
+import type { Lookup } from "@/lib/api/search";
+import type { FoundRecord } from "@/lib/broker-calls/messages";
+import type { AdminClient } from "../admin/admin-client";
+import { UnreachableError } from "../admin/errors";
+import { decodeCursor, encodeCursor } from "../http/cursor";
+import { notFound } from "../http/problem";
+import { type Located, type MessageSource, sourceFor } from "./source";
+
+const MAX_BROKER_PAGE = 200;
+const LOWER_CASE_ID = /^(?=.*[a-f])[\da-f]{32,}$/;
+
+/** Where a search stands on one broker: the broker's own cursor, and the log offset of the last record given out. */
+const positionSchema = z.object({ cursor: z.string().nullable(), below: z.number().nullable() });
+type Position = z.infer<typeof positionSchema>;
+const cursorSchema = z.object({ key: z.string(), positions: z.array(z.tuple([z.string(), positionSchema])) });
+
+export interface SearchQuery {
+  q: string;
+  topic?: string;
+  broker?: string;
+  limit: number;
+  cursor?: string;
+}
+
+export interface SearchPage {
+  items: Located[];
+  nextCursor: string | null;
+  unreachable: Unreachable[];
+  lookups: Lookup[];
+}
+
+interface BrokerMatches {
+  /** Each with the position that follows it. */
+  matches: { record: FoundRecord; after: Position }[];
+  start: Position;
+  hasMore: boolean;
+  lookup: Lookup;
+}
+
+function addUp(total: Lookup | undefined, next: Lookup): Lookup {
+  if (!total?.index || !next.index) return next;
+  const [a, b] = [total.index, next.index];
+  const index = {
+    probeCount: a.probeCount + b.probeCount,
+    entriesWalked: a.entriesWalked + b.entriesWalked,
+    collisionsDropped: a.collisionsDropped + b.collisionsDropped,
+    probes: a.probes.some((probe) => probe.matches > 0) ? a.probes : b.probes,
+  };
+  return { ...total, index };
+}
+
+/** At least `limit` of one broker's matches, if it has that many. */
+async function matchesOn(
+  source: MessageSource,
+  key: string,
+  { topic, limit }: SearchQuery,
+  start: Position,
+): Promise<BrokerMatches> {
+  const matches: BrokerMatches["matches"] = [];
+  let { cursor } = start;
+  let lookup: Lookup | undefined;
+  do {
+    const page = await source.findByKey({
+      key,
+      topics: topic ? [topic] : undefined,
+      limit: Math.min(limit, MAX_BROKER_PAGE),
+      cursor,
+    });
+    for (const record of page.records.filter(({ logOffset }) => logOffset < (start.below ?? Infinity))) {
+      const isLast = record === page.records.at(-1);
+      matches.push({ record, after: { cursor: (isLast && page.nextCursor) || cursor, below: record.logOffset } });
+    }
+    lookup = addUp(lookup, page.lookup);
+    cursor = page.nextCursor;
+  } while (cursor !== null && matches.length < limit);
+  return { matches, start, hasMore: cursor !== null, lookup };
+}
+
+async function searchKey(
+  admin: AdminClient,
+  key: string,
+  query: SearchQuery,
+  resumeAt?: Map<string, Position>,
+): Promise<SearchPage> {
+  const { results, unreachable } = await admin.fanOut(async (broker) => {
+    const start = resumeAt ? resumeAt.get(broker.brokerName) : { cursor: null, below: null };
+    return start && matchesOn(await sourceFor(admin, broker), key, query, start);
+  }, query.broker);
+  const lanes = results.flatMap(({ broker: { brokerName }, value }) => (value ? [{ brokerName, ...value }] : []));
+  const items: Located[] = [];
+  while (items.length < query.limit) {
+    const newest = lanes.reduce<(typeof lanes)[number] | undefined>(
+      (best, lane) =>
+        (lane.matches[0]?.record.storeTimestamp ?? -Infinity) > (best?.matches[0]?.record.storeTimestamp ?? -Infinity)
+          ? lane
+          : best,
+      undefined,
+    );
+    const match = newest?.matches.shift();
+    if (!newest || !match) break;
+    newest.start = match.after;
+    items.push({ ...match.record, brokerName: newest.brokerName });
+  }
+  const positions = lanes
+    .filter((lane) => lane.hasMore || lane.matches.length > 0)
+    .map((lane) => [lane.brokerName, lane.start]);
+  const nextCursor = positions.length > 0 ? encodeCursor({ key, positions }) : null;
+  return { items, nextCursor, unreachable, lookups: lanes.map((lane) => lane.lookup) };
+}
+
+/** The id's address is only compared: the brokers that the console knows are asked, and nothing else is dialled. */
+async function byOffsetId(admin: AdminClient, id: string, broker?: string): Promise<Located[]> {
+  if (!/^[\da-f]{32,56}$/i.test(id)) return [];
+  const { results } = await admin.fanOut(async (each) => (await sourceFor(admin, each)).recordById(id), broker);
+  return results.flatMap(({ broker: { brokerName }, value }) => (value ? [{ ...value, brokerName }] : []));
+}
+
+/** Messages by key, unique key or offset message id, newest first, over all brokers. */
+export async function search(admin: AdminClient, query: SearchQuery): Promise<SearchPage> {
+  if (query.cursor) {
+    const { key, positions } = decodeCursor(query.cursor, cursorSchema);
+    return searchKey(admin, key, query, new Map(positions));
+  }
+  const [named, page] = await Promise.all([byOffsetId(admin, query.q, query.broker), searchKey(admin, query.q, query)]);
+  const extra = named
+    .filter(({ topic }) => query.topic === undefined || topic === query.topic)
+    .filter((record) => !page.items.some((item) => item.offsetMsgId === record.offsetMsgId))
+    .map(({ storedBody, ...record }) => record);
+  if (extra.length + page.items.length === 0 && LOWER_CASE_ID.test(query.q))
+    return searchKey(admin, query.q.toUpperCase(), query);
+  return { ...page, items: [...extra, ...page.items] };
+}
+
+/** Adds the body to a record that was found without it. Null if retention has taken the record since. */
+export async function withBody(admin: AdminClient, { brokerName, offsetMsgId }: Located): Promise<Located | null> {
+  const record = await (await sourceFor(admin, await admin.broker(brokerName))).recordById(offsetMsgId);
+  return record && { ...record, brokerName };
+}
+
+/** One message with its body. Of the copies that share a unique key, the one in the topic that it was sent to wins. */
+export async function requireMessage(admin: AdminClient, id: string, broker?: string): Promise<Located> {
+  const [named] = await byOffsetId(admin, id, broker);
+  if (named) return named;
+  const { items, unreachable } = await search(admin, { q: id, broker, limit: MAX_BROKER_PAGE });
+  const copies = items.filter(({ uniqueKey }) => uniqueKey?.toUpperCase() === id.toUpperCase());
+  const best =
+    copies.findLast(({ topic, properties }) => topic === (properties.REAL_TOPIC ?? topic) && !properties.RETRY_TOPIC) ??
+    copies[0];
+  const message = best && (await withBody(admin, best));
+  if (message) return message;
+  const [missing] = unreachable;
+  if (missing)
+    throw new UnreachableError(`${missing.brokerName} does not answer, and no other broker has the message ${id}.`);
+  throw notFound(`There is no message with the id ${id}. Retention may have deleted it.`);
+}

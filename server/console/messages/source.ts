@@ -1,0 +1,78 @@
+import type { RecordSummary } from "@/lib/api/message-schema";
+import type { Lookup } from "@/lib/api/search";
+import type { CallInput } from "@/lib/broker-calls/define";
+import { type FoundRecord, type QueueRange, type RangeResult, scanCall } from "@/lib/broker-calls/messages";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { GantrySource } from "./gantry-source";
+import { RocketmqSource } from "./rocketmq-source";
+
+export type ScanRequest = CallInput<typeof scanCall>;
+
+export interface KeyRequest {
+  key: string;
+  /** Absent means all. */
+  topics?: string[];
+  limit: number;
+  cursor: string | null;
+}
+
+export interface KeyPage {
+  /** Newest first. */
+  records: FoundRecord[];
+  nextCursor: string | null;
+  lookup: Lookup;
+}
+
+/** A record, with the broker that holds it. */
+export interface Located extends FoundRecord {
+  brokerName: string;
+}
+
+/** Where one group stands on one topic. */
+export interface GroupProgress {
+  group: string;
+  /** Empty when the broker does not know them, as for a group that has long been offline. */
+  subscriptions: { type: string; expression: string }[];
+  /** The next offset that it will read, by queue id. A broadcast group's is its slowest member's. */
+  offsets: Map<number, number>;
+}
+
+/** What the console reads from one broker, in the same terms whichever kind it is. */
+export interface MessageSource {
+  readonly broker: BrokerRef;
+  /** The retained range of each queue. Null if the broker does not have the topic. */
+  queues(topic: string): Promise<QueueRange[] | null>;
+  /** By queue id: the first offset stored at or after the time, or the queue's end. */
+  offsetsAt(topic: string, timestampMs: number): Promise<Map<number, number>>;
+  /** One result for each range, in the same order. */
+  scan(request: ScanRequest): Promise<RangeResult[]>;
+  findByKey(request: KeyRequest): Promise<KeyPage>;
+  /** With its body. Null unless this broker holds a record with exactly that offset message id. */
+  recordById(offsetMsgId: string): Promise<FoundRecord | null>;
+  groupProgress(topic: string): Promise<GroupProgress[]>;
+}
+
+export async function sourceFor(admin: AdminClient, broker: BrokerRef): Promise<MessageSource> {
+  return (await admin.supports(broker, scanCall)) ? new GantrySource(admin, broker) : new RocketmqSource(admin, broker);
+}
+
+/** The message at a queue offset, or null if there is none. */
+export async function messageAt(
+  admin: AdminClient,
+  broker: BrokerRef,
+  topic: string,
+  queueId: number,
+  queueOffset: number,
+): Promise<RecordSummary | null> {
+  const source = await sourceFor(admin, broker);
+  const ranges = [{ queueId, start: queueOffset, end: queueOffset + 1 }];
+  const [result] = await source.scan({
+    topic,
+    ranges,
+    newestFirst: false,
+    filters: {},
+    limitPerRange: 1,
+    withBodies: false,
+  });
+  return result?.records[0] ?? null;
+}

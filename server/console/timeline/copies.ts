@@ -1,0 +1,81 @@
+// Works out which records are copies of one message, and what each copy means. Pure.
+import type { TimelineEvent } from "@/lib/api/timeline";
+import {
+  CHECK_LIMIT_TOPIC,
+  DEAD_LETTER_PREFIX,
+  groupOfTopic,
+  HALF_TOPIC,
+  isDelayTopic,
+  RETRY_PREFIX,
+} from "@/lib/topic-names";
+import { SysFlag } from "@/server/message/sys-flag";
+import { REDRIVE_OF } from "../dead-letters/redrive";
+import type { Located } from "../messages/source";
+
+/** The records of one message, oldest first. */
+export type Copies = [Located, ...Located[]];
+
+/** A delivery, a commit and a retry all keep these, so they identify a message that has no unique key. */
+const fingerprint = ({ bornTimestamp, bornHost, bodyCrc }: Located) => `${bornTimestamp} ${bornHost} ${bodyCrc}`;
+
+export function groupCopies(records: Located[]): Copies[] {
+  const messages: Copies[] = [];
+  const byLabel = new Map<string, Copies>();
+  for (const record of records.toSorted((a, b) => a.storeTimestamp - b.storeTimestamp || a.logOffset - b.logOffset)) {
+    const { uniqueKey, offsetMsgId, properties } = record;
+    const own = uniqueKey ?? fingerprint(record);
+    const links = [properties.ORIGIN_MESSAGE_ID, properties[REDRIVE_OF], own].filter((label) => label !== undefined);
+    const known = links.map((label) => byLabel.get(label)).find((copies) => copies !== undefined);
+    // Two sends can share all of a fingerprint, but a message without a unique key is stored for reading only once.
+    const isAnother = !uniqueKey && isReadable(record) && known?.some(isReadable);
+    const copies: Copies = known && !isAnother ? known : [record];
+    if (copies === known) copies.push(record);
+    else messages.push(copies);
+    for (const label of [...links, offsetMsgId]) byLabel.set(label, copies);
+  }
+  return messages;
+}
+
+/** In the topic that it was sent to, where consumers can see it. */
+export function isReadable({ topic }: Located): boolean {
+  return !isDelayTopic(topic) && topic !== HALF_TOPIC && topic !== CHECK_LIMIT_TOPIC && groupOfTopic(topic) === null;
+}
+
+/** The topic that the sender named. */
+export function sentTopic(copies: Copies): string {
+  const [{ topic, properties }] = copies;
+  return copies.find(isReadable)?.topic ?? properties.RETRY_TOPIC ?? properties.REAL_TOPIC ?? topic;
+}
+
+export function placeOf({ brokerName, offsetMsgId, topic, queueId, queueOffset }: Located): TimelineEvent["record"] {
+  return { brokerName, offsetMsgId, topic, queueId, queueOffset };
+}
+
+function meaningOf(record: Located): Pick<TimelineEvent, "kind" | "group" | "attempt" | "dueAt"> {
+  const { topic, properties, reconsumeTimes, dueAt } = record;
+  if (isDelayTopic(topic)) {
+    const group = groupOfTopic(properties.REAL_TOPIC ?? "");
+    return group === null
+      ? { kind: "delayed", group, dueAt }
+      : { kind: "retry-scheduled", group, dueAt, attempt: reconsumeTimes };
+  }
+  const checks = Number(properties.TRANSACTION_CHECK_TIMES) || undefined;
+  if (topic === HALF_TOPIC)
+    return { kind: checks ? "checked" : "half", group: properties.PGROUP ?? null, attempt: checks };
+  if (topic === CHECK_LIMIT_TOPIC) return { kind: "check-limit", group: properties.PGROUP ?? null, attempt: checks };
+  const group = groupOfTopic(topic);
+  if (topic.startsWith(DEAD_LETTER_PREFIX)) return { kind: "dead-lettered", group };
+  if (topic.startsWith(RETRY_PREFIX)) {
+    return reconsumeTimes === 0 && properties[REDRIVE_OF]
+      ? { kind: "redriven", group }
+      : { kind: "retried", group, attempt: reconsumeTimes };
+  }
+  return {
+    kind: (record.sysFlag & SysFlag.TRANSACTION_MASK) === SysFlag.TRANSACTION_COMMIT ? "committed" : "stored",
+    group,
+  };
+}
+
+export function eventOf(record: Located): TimelineEvent {
+  return { ...meaningOf(record), at: record.storeTimestamp, record: placeOf(record) };
+}

@@ -1,0 +1,111 @@
+// Fetches what a timeline needs, within one deadline.
+import type { MessageFilters } from "@/lib/api/message-schema";
+import { deadLetterTopic, HALF_TOPIC, OP_HALF_TOPIC, retryTopic, SCHEDULE_TOPIC, TIMER_TOPIC } from "@/lib/topic-names";
+import { errorCode, GantryError } from "@/server/base/errors";
+import { MergedScan } from "../messages/merged-scan";
+import { planScan } from "../messages/plan";
+import { type GroupProgress, type Located, sourceFor } from "../messages/source";
+import type { ConsoleServices } from "../services";
+import type { Copies } from "./copies";
+
+const SCAN_BUDGET_MS = 1500;
+const MAX_SCAN_MATCHES = 200;
+
+export interface Findings {
+  records: Located[];
+  /** False if time ran out or a broker did not answer. */
+  isComplete: boolean;
+}
+
+const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
+
+export class Evidence {
+  private readonly endsAtMs: number;
+  private readonly progress = new Map<string, Promise<GroupProgress[]>>();
+
+  constructor(private readonly services: Pick<ConsoleServices, "admin" | "clock">) {
+    this.endsAtMs = services.clock.monotonicMs() + SCAN_BUDGET_MS;
+  }
+
+  /** The groups that read a topic. Asked once, so that every line of a timeline tells of the same moment. */
+  groupsOf({ brokerName, topic }: Pick<Located, "brokerName" | "topic">): Promise<GroupProgress[]> {
+    const { admin } = this.services;
+    const label = `${topic} ${brokerName}`;
+    const asking =
+      this.progress.get(label) ??
+      admin.broker(brokerName).then(async (broker) => (await sourceFor(admin, broker)).groupProgress(topic));
+    this.progress.set(label, asking);
+    return asking;
+  }
+
+  /** The record that ended a transaction. It has no key; its body is the queue offset of one of the half records. */
+  async decisionOn(copies: Copies): Promise<Findings> {
+    let isComplete = true;
+    for (const half of copies.filter(({ topic }) => topic === HALF_TOPIC).reverse()) {
+      const text = String(half.queueOffset);
+      const findings = await this.scanAfter(
+        half,
+        OP_HALF_TOPIC,
+        { text },
+        ({ preview }) => preview?.split(",").includes(text) === true,
+      );
+      if (findings.records.length > 0) return findings;
+      isComplete &&= findings.isComplete;
+    }
+    return { records: [], isComplete };
+  }
+
+  /** The index does not know a message without keys, so its retries and dead letters are scanned for. */
+  async retriesOf(message: Located): Promise<Findings> {
+    const groups = (await this.groupsOf(message)).map(({ group }) => group);
+    const topics = [
+      SCHEDULE_TOPIC,
+      TIMER_TOPIC,
+      ...groups.flatMap((group) => [retryTopic(group), deadLetterTopic(group)]),
+    ];
+    const sql = `ORIGIN_MESSAGE_ID = ${quoted(message.offsetMsgId)}`;
+    const all: Findings = { records: [], isComplete: true };
+    for (const topic of topics) {
+      const { records, isComplete } = await this.scanAfter(message, topic, { sql });
+      all.records.push(...records);
+      all.isComplete &&= isComplete;
+    }
+    return all;
+  }
+
+  /** Where a delayed or half message without keys went: the record in its real topic with the same birth and body. */
+  deliveryOf(waiting: Located): Promise<Findings> {
+    const isSame = (record: Located) =>
+      record.bornTimestamp === waiting.bornTimestamp &&
+      record.bornHost === waiting.bornHost &&
+      record.bodyCrc === waiting.bodyCrc;
+    const topic = waiting.properties.REAL_TOPIC ?? "";
+    return this.scanAfter({ ...waiting, storeTimestamp: waiting.dueAt ?? waiting.storeTimestamp }, topic, {}, isSame);
+  }
+
+  /** With `isWanted`, it stops at the first record that passes it. */
+  private async scanAfter(
+    since: Located,
+    topic: string,
+    filters: MessageFilters,
+    isWanted?: (record: Located) => boolean,
+  ): Promise<Findings> {
+    const { admin, clock } = this.services;
+    const records: Located[] = [];
+    try {
+      const scan = new MergedScan(
+        await planScan(admin, topic, { ...filters, broker: since.brokerName, time: since.storeTimestamp }),
+      );
+      while (!scan.isDone) {
+        records.push(...(await scan.next(MAX_SCAN_MATCHES)).filter(isWanted ?? (() => true)));
+        if (isWanted && records.length > 0) return { records: records.slice(0, 1), isComplete: true };
+        if (records.length >= MAX_SCAN_MATCHES || clock.monotonicMs() >= this.endsAtMs) break;
+      }
+      return { records, isComplete: scan.isDone && scan.unreachable.length === 0 };
+    } catch (error) {
+      if (!(error instanceof GantryError)) throw error;
+      // A topic that does not exist holds nothing.
+      return { records, isComplete: errorCode(error) === "not-found" };
+    }
+  }
+}

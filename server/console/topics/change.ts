@@ -1,0 +1,144 @@
+import type { BrokerResult } from "@/lib/api/common";
+import type { Parsed } from "@/lib/api/define";
+import type { createTopic, Placement, updateTopic } from "@/lib/api/topics";
+import { AUTO_CREATE_TOPIC } from "@/lib/topic-names";
+import { Permission, RequestCode, type TopicConfigBody } from "@/server/protocol";
+import type { AdminClient, BrokerChoice, BrokerRef } from "../admin/admin-client";
+import { conflict, HttpError, notFound } from "../http/problem";
+import { topicConfigs } from "../messages/rocketmq-requests";
+import type { ConsoleServices } from "../services";
+import { gatherTopics, PERMISSION_BITS, placementOf } from "./read";
+
+const DEFAULT_QUEUES = 8;
+
+export interface TopicChange {
+  results: BrokerResult[];
+  before: Placement[];
+  after: Placement[];
+}
+
+export async function putTopic(
+  admin: AdminClient,
+  broker: BrokerRef,
+  { topicName: topic, ...config }: TopicConfigBody,
+): Promise<void> {
+  await admin.request(broker, {
+    code: RequestCode.UPDATE_AND_CREATE_TOPIC,
+    fields: { topic, defaultTopic: AUTO_CREATE_TOPIC, ...config },
+  });
+}
+
+export function newTopicConfig(
+  topicName: string,
+  readQueueNums: number,
+  writeQueueNums: number,
+  perm: number,
+): TopicConfigBody {
+  return {
+    topicName,
+    readQueueNums,
+    writeQueueNums,
+    perm,
+    order: false,
+    topicFilterType: "SINGLE_TAG",
+    topicSysFlag: 0,
+  };
+}
+
+/** A change that no broker took is an error, so that a script cannot mistake it for success. */
+export function requireSomeSuccess(results: BrokerResult[]): { results: BrokerResult[] } {
+  if (results.some(({ ok }) => ok)) return { results };
+  const errors = results.map(({ brokerName, error }) => ({ path: brokerName, message: error ?? "" }));
+  throw new HttpError(422, "broker-refused", errors.map(({ path, message }) => `${path}: ${message}`).join("; "), {
+    errors,
+  });
+}
+
+export async function create(admin: AdminClient, request: Parsed<typeof createTopic, "body">): Promise<TopicChange> {
+  const { topic, readQueueNums, writeQueueNums, permission, brokers } = request;
+  const either = readQueueNums ?? writeQueueNums ?? DEFAULT_QUEUES;
+  const config = newTopicConfig(topic, readQueueNums ?? either, writeQueueNums ?? either, PERMISSION_BITS[permission]);
+  const existing = (await gatherTopics(admin, { topic }, brokers)).byName.get(topic) ?? [];
+  const exists = () => conflict(`The topic ${topic} already exists. Change it instead.`);
+  if (existing.length > 0 && existing.length === (await admin.brokers(brokers)).length) throw exists();
+  const after: Placement[] = [];
+  const results = await admin.applyTo(async (broker) => {
+    if (existing.some((share) => share.broker.brokerName === broker.brokerName)) throw exists();
+    await putTopic(admin, broker, config);
+    after.push(placementOf(broker, config));
+  }, brokers);
+  return { results, before: [], after };
+}
+
+/** The chosen brokers or, without a choice, those that have the topic or cannot say. */
+async function targetsOf(admin: AdminClient, topic: string, chosen: BrokerChoice) {
+  const { byName, unreachable } = await gatherTopics(admin, { topic });
+  const shares = byName.get(topic) ?? [];
+  if (shares.length === 0 && unreachable.length === 0) throw notFound(`There is no topic ${topic}.`);
+  if (shares.some(({ kind }) => kind === "system"))
+    throw conflict(`${topic} is a system topic, which the broker looks after.`);
+  const possible = [...shares.map((share) => share.broker), ...unreachable].map(({ brokerName }) => brokerName);
+  return { names: chosen ?? possible, possible };
+}
+
+async function requireConfig(admin: AdminClient, broker: BrokerRef, topic: string): Promise<TopicConfigBody> {
+  const config = (await topicConfigs(admin, broker)).get(topic);
+  if (!config) throw notFound(`${topic} is not on this broker.`);
+  return config;
+}
+
+export async function update(
+  admin: AdminClient,
+  topic: string,
+  request: Parsed<typeof updateTopic, "body">,
+): Promise<TopicChange> {
+  const { names } = await targetsOf(admin, topic, request.brokers);
+  const [before, after]: [Placement[], Placement[]] = [[], []];
+  const results = await admin.applyTo(async (broker) => {
+    const old = await requireConfig(admin, broker, topic);
+    const config = {
+      ...old,
+      readQueueNums: request.readQueueNums ?? old.readQueueNums,
+      writeQueueNums: request.writeQueueNums ?? old.writeQueueNums,
+      perm: request.permission ? PERMISSION_BITS[request.permission] | (old.perm & Permission.INHERIT) : old.perm,
+    };
+    before.push(placementOf(broker, old));
+    await putTopic(admin, broker, config);
+    after.push(placementOf(broker, config));
+  }, names);
+  return { results, before, after };
+}
+
+/** Apache's name server keeps a route until told to drop all of it; then the brokers that keep the topic register it again. */
+async function refreshRoute(
+  { admin, log }: Pick<ConsoleServices, "admin" | "log">,
+  topic: string,
+  keepers: string[],
+): Promise<void> {
+  const errors = await admin.tellNameServers({ code: RequestCode.DELETE_TOPIC_IN_NAMESRV, fields: { topic } });
+  if (errors.length > 0) log.info({ topic, errors }, "A name server did not take a topic's deletion from the console");
+  if (keepers.length === 0) return;
+  await admin.applyTo(async (broker) => putTopic(admin, broker, await requireConfig(admin, broker, topic)), keepers);
+}
+
+export async function remove(
+  services: Pick<ConsoleServices, "admin" | "log">,
+  topic: string,
+  chosen: BrokerChoice,
+): Promise<TopicChange> {
+  const { admin } = services;
+  const { names, possible } = await targetsOf(admin, topic, chosen);
+  const before: Placement[] = [];
+  const results = await admin.applyTo(async (broker) => {
+    before.push(placementOf(broker, await requireConfig(admin, broker, topic)));
+    await admin.request(broker, { code: RequestCode.DELETE_TOPIC_IN_BROKER, fields: { topic } }, { timeoutMs: 15_000 });
+  }, names);
+  const gone = results.filter(({ ok }) => ok).map(({ brokerName }) => brokerName);
+  if (gone.length > 0)
+    await refreshRoute(
+      services,
+      topic,
+      possible.filter((name) => !gone.includes(name)),
+    );
+  return { results, before, after: before.filter(({ brokerName }) => !gone.includes(brokerName)) };
+}
