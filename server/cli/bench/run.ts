@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { GantryError } from "@/server/base/errors";
-import { RemotingClient, splitAddresses } from "@/server/protocol";
-import { measure, type LoadShape } from "./load";
+import { parseAddress, RemotingClient, splitAddresses } from "@/server/protocol";
+import { measure, type Load, type LoadShape } from "./load";
 import { cpuMicros, Meter, type Measurement } from "./meter";
 import { findBacklogs, startPullLoad } from "./pull-load";
 import { startSendLoad } from "./send-load";
@@ -10,6 +10,7 @@ import { findTargets, type Target } from "./target";
 
 export interface BenchOptions {
   namesrv?: string;
+  grpc?: string;
   null?: boolean;
   mode: "send" | "pull";
   topic: string;
@@ -61,6 +62,24 @@ async function measurePulls(client: RemotingClient, targets: Target[], options: 
   return measure(load, meter, options.warmup, options.duration);
 }
 
+async function measureGrpc(address: string, options: BenchOptions): Promise<Measurement> {
+  if (!parseAddress(address)) throw new GantryError("bad-option", `--grpc takes host:port, not "${address}".`);
+  const { startGrpcReceiveLoad, startGrpcSendLoad } = await import("./grpc-load");
+  const [shape, meter] = [shapeOf(options), new Meter(options.pid)];
+  const send = (messages?: number) => startGrpcSendLoad(address, shape, meter, messages);
+  const receive = () => startGrpcReceiveLoad(address, shape, meter);
+  const toTheEnd = (load: Load) => measure(load, meter, 0, UNTIL_DONE_SECONDS);
+  if (options.mode === "send") {
+    return options.messages
+      ? toTheEnd(send(options.messages))
+      : measure(send(), meter, options.warmup, options.duration);
+  }
+  // A group reads each message once, so it first catches up, and then gets a new backlog.
+  await toTheEnd(receive());
+  await toTheEnd(send(options.backlog));
+  return measure(receive(), meter, 0, options.duration);
+}
+
 async function measureNullResponder(options: BenchOptions): Promise<Measurement> {
   if (options.mode !== "send") throw new GantryError("bad-option", "The null responder answers sends only.");
   const responder = fork(process.argv[1] as string, ["null-responder"]);
@@ -75,7 +94,6 @@ async function measureNullResponder(options: BenchOptions): Promise<Measurement>
 
 export async function runBench(options: BenchOptions): Promise<Measurement> {
   if (options.null) return measureNullResponder(options);
-  if (!options.namesrv) throw new GantryError("bad-option", "Name the cluster with -n host:port, or use --null.");
   try {
     if (options.pid) cpuMicros(options.pid);
   } catch {
@@ -84,6 +102,9 @@ export async function runBench(options: BenchOptions): Promise<Measurement> {
       `--pid needs a running process on this Linux machine, and ${options.pid} is none.`,
     );
   }
+  if (options.grpc) return measureGrpc(options.grpc, options);
+  if (!options.namesrv)
+    throw new GantryError("bad-option", "Name the cluster with -n host:port, or use --grpc or --null.");
   const client = new RemotingClient({ credentials: shapeOf(options).credentials });
   try {
     const targets = await findTargets(client, splitAddresses(options.namesrv), options.topic, options.queues);

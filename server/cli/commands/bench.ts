@@ -7,6 +7,7 @@ export function addBenchCommand(program: Command): void {
     .command("bench")
     .description("load any RocketMQ-compatible cluster, and print its rate and latency")
     .option("-n, --namesrv <addresses>", 'name servers, as "host:port;host:port"')
+    .option("--grpc <address>", "load this host:port over gRPC instead; pull then means receive and acknowledge")
     .option("--null", "load a responder that stores nothing, to find this machine's ceiling")
     .addOption(new Option("--mode <mode>", "what to measure").choices(["send", "pull"]).default("send"))
     .option("--topic <name>", "topic to use; it is created if missing", "gantry-bench")
