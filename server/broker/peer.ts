@@ -20,6 +20,8 @@ export interface Peer {
   readonly address: string;
   /** True while the client is behind with reading, so that it should be given no more messages. */
   readonly congested?: boolean;
+  /** Set under access control. Anyone can name a producer group, so this decides who may see its half messages. */
+  mayPublish?(topic: string): boolean;
   /** Best effort: a notice to a client that has gone, or does not read, is dropped. */
   notify(notice: ClientNotice): void;
 }

@@ -65,9 +65,9 @@ export class Producers {
     return [...this.byGroup.values()].flatMap((producers) => [...producers.values()]);
   }
 
-  /** A live producer of the group, each in its turn. */
-  pick(group: string): Producer | undefined {
-    const producers = this.ofGroup(group);
+  /** A live producer of the group that may publish to the topic, each in its turn. */
+  pick(group: string, topic = ""): Producer | undefined {
+    const producers = this.ofGroup(group).filter(({ peer }) => peer.mayPublish?.(topic) ?? true);
     return producers[this.turn++ % producers.length];
   }
 

@@ -82,6 +82,6 @@ export class GrpcClient {
   }
 
   private method<Response>(name: string) {
-    return this.options.service[name] as MethodDefinition<object, Response, object, Response>;
+    return this.options.service[name] as unknown as MethodDefinition<object, Response, object, Response>;
   }
 }

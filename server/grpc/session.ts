@@ -1,5 +1,5 @@
 import { GantryError } from "@/server/base/errors";
-import { Right } from "@/server/broker/access/principal";
+import { mayPublish } from "@/server/broker/access/principal";
 import type { Broker } from "@/server/broker/broker";
 import type { Subscription } from "@/server/broker/members";
 import type { ClientIdentity, ClientNotice, Peer } from "@/server/broker/peer";
@@ -83,12 +83,15 @@ export class Session implements Peer {
     this.joins(group, [...this.subscriptionsIn(group), { topic, ...filter }]);
   }
 
+  mayPublish(topic: string): boolean {
+    return mayPublish(() => this.caller.authenticate(), topic);
+  }
+
   notify(notice: ClientNotice): void {
     if (notice.kind !== "check-transaction" || !this.stream || this.stream.writableNeedDrain) return;
     try {
       for (const half of decodeMessages(notice.record)) {
         const name = half.properties.get(Property.REAL_TOPIC) ?? half.topic;
-        this.caller.authenticate().requireTopic(name, Right.publish);
         const message = writeMessage(half, { name }, this.language);
         this.stream.write({ recoverOrphanedTransactionCommand: { message, transactionId: String(notice.logOffset) } });
       }

@@ -9,6 +9,7 @@ import { parseProperties } from "@/server/config/properties";
 import type { SettingsControl } from "@/server/config/settings";
 import { encodeHost } from "@/server/message/host";
 import type { NameServer } from "@/server/namesrv";
+import { registerAccounts } from "@/server/remoting/access/accounts";
 import { RemotingServer } from "@/server/remoting/server";
 import type { Store } from "@/server/store/store";
 import { startGrpcNode } from "./grpc-node";
@@ -38,6 +39,7 @@ export async function startBrokerStack({ store, control, clock, log, network, st
 
   const { security, nameServer } = network;
   remoting.dispatcher.guard = security.brokerGuard(store);
+  registerAccounts(remoting.dispatcher, security.access);
   await remoting.listen(security.wrap);
   const grpc = settings.grpcEnable ? await startGrpcNode(broker, remoting.dispatcher, network) : undefined;
   stops.add(() => grpc?.stop());

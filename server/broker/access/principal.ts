@@ -36,14 +36,25 @@ export const isHoldingTopic = (topic: string) => HOLDING_TOPICS.has(topic);
 const allow = () => {};
 export const unrestricted: Principal = { requireAdmin: allow, requireTopic: allow, requireGroup: allow };
 
-const RIGHT_NAMES = ["DENY", "PUB", "SUB", "PUB or SUB"] as const;
+export const RIGHT_NAMES = ["DENY", "PUB", "SUB", "PUB|SUB"] as const;
+
+/** Whether a sender whose key is proven again now may publish to the topic. */
+export function mayPublish(authenticate: () => Principal, topic: string): boolean {
+  try {
+    authenticate().requireTopic(topic, Right.publish);
+    return true;
+  } catch (error) {
+    if (error instanceof GantryError) return false;
+    throw error;
+  }
+}
 
 export function principalOf(accessKey: string, rights: Rights): Principal {
   // As in RocketMQ, an admin is held to its topic and group lists only if it has any.
   if (rights.isAdmin && rights.topicRights.size === 0 && rights.groupRights.size === 0) return unrestricted;
 
   function refuse(resource: string, needed: Right): never {
-    const cure = `accessKey=${accessKey} needs ${RIGHT_NAMES[needed]} in plain_acl.yml`;
+    const cure = `accessKey=${accessKey} needs ${RIGHT_NAMES[needed].replace("|", " or ")} in plain_acl.yml`;
     throw new GantryError("forbidden", `No default permission for ${resource}, ${cure}`);
   }
   function requireGroup(group: string): void {

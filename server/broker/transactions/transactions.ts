@@ -179,7 +179,8 @@ export class Transactions {
     for (const { transaction, queueOffset } of copies) {
       const half = await this.journal.read(HALF_TOPIC, 0, queueOffset);
       if (!half || !this.books?.table.byId.has(transaction.id)) continue;
-      const producer = this.parts.producers.pick(half.properties.get(Property.PRODUCER_GROUP) ?? "");
+      const group = half.properties.get(Property.PRODUCER_GROUP) ?? "";
+      const producer = this.parts.producers.pick(group, half.properties.get(Property.REAL_TOPIC));
       if (!producer) continue;
       producer.peer.notify(checkNotice(half));
       asked.push(producer.clientId);

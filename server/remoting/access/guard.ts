@@ -1,10 +1,18 @@
 import { GantryError } from "@/server/base/errors";
 import type { Logger } from "@/server/base/log";
 import type { AccessControl } from "@/server/broker/access/access-control";
-import { unrestricted, type Principal } from "@/server/broker/access/principal";
+import { mayPublish, unrestricted, type Principal } from "@/server/broker/access/principal";
 import { governingTopicOf } from "@/server/broker/access/record-topic";
+import type { Peer } from "@/server/broker/peer";
 import type { StoredMessage } from "@/server/message/stored-message";
-import { badRequest, hasValidSignature, throttledWarnings, type Command, type Connection } from "@/server/protocol";
+import {
+  badRequest,
+  hasValidSignature,
+  RequestCode,
+  throttledWarnings,
+  type Command,
+  type Connection,
+} from "@/server/protocol";
 import { brokerPermissions, OPEN_NAME_SERVER_REQUESTS, type Permission } from "./permissions";
 
 export interface BrokerGuardOptions {
@@ -17,6 +25,15 @@ export interface BrokerGuardOptions {
 function authenticate(access: AccessControl, request: Command, { peer }: Connection): Principal {
   if (peer.inProcess) return unrestricted;
   return access.authenticate(peer.host, request.fields.get("AccessKey"), (key) => hasValidSignature(request, key));
+}
+
+/** Follows later changes to the account, without keeping the request. */
+function publishingRightsOf(access: AccessControl, request: Command, { peer }: Connection): Peer["mayPublish"] {
+  const accessKey = request.fields.get("AccessKey");
+  const proven = access.rules.accounts.get(accessKey ?? "")?.secretKey ?? "";
+  const isSigned = hasValidSignature(request, proven);
+  const again = () => access.authenticate(peer.host, accessKey, (secret) => isSigned && secret === proven);
+  return (topic) => mayPublish(again, topic);
 }
 
 /** RocketMQ answers a refusal with code 1. It is logged as well, because a oneway request gets no answer. */
@@ -41,9 +58,11 @@ export function createBrokerGuard({ access, store, clusterName, log }: BrokerGua
     principal.requireTopic(governingTopicOf(message), record.right);
   }
 
-  return (request: Command, { connection }: { connection: Connection }): void | Promise<void> => {
+  return (request: Command, session: Peer & { connection: Connection }): void | Promise<void> => {
+    const { connection } = session;
     try {
       const principal = authenticate(access, request, connection);
+      if (request.code === RequestCode.HEART_BEAT) session.mayPublish = publishingRightsOf(access, request, connection);
       if (principal === unrestricted) return;
       const permission = permissions.get(request.code);
       if (!permission) return principal.requireAdmin(`request code=${request.code}`);

@@ -1,0 +1,91 @@
+// Apache's own Node client, unmodified, and a bare one for requests that it never makes.
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { ConsumeResult, Producer, PushConsumer, SimpleConsumer, type MessageView } from "rocketmq-client-nodejs";
+import { expect, onTestFinished } from "vitest";
+import { GrpcClient, type GrpcClientOptions } from "@/server/grpc/client";
+import { loadMessagingService } from "@/server/grpc/definition";
+import { projectDir } from "./product";
+
+const ignore = () => {};
+/** The client's own logger writes to the home folder. */
+const logger = { info: ignore, warn: ignore, error: ignore };
+
+export const COMMIT = 1;
+export const ROLLBACK = 2;
+export const SQL92 = 2;
+
+type Options = Record<string, unknown>;
+type Subscriptions = Record<string, unknown>;
+
+async function started<Client extends { startup(): Promise<void>; shutdown(): Promise<void> }>(client: Client) {
+  await client.startup();
+  // A push consumer's shutdown waits for its long poll, which no test needs to sit through.
+  onTestFinished(() => {
+    const stopping = client.shutdown().catch(ignore);
+    return client instanceof PushConsumer ? undefined : stopping;
+  });
+  return client;
+}
+
+const common = (endpoints: string) => ({ endpoints, namespace: "", logger, requestTimeout: 20_000 });
+
+export function startProducer(endpoints: string, topic: string, options: Options = {}) {
+  return started(new Producer({ ...common(endpoints), topic, ...options }));
+}
+
+export function startSimpleConsumer(
+  endpoints: string,
+  consumerGroup: string,
+  topics: Subscriptions,
+  options: Options = {},
+) {
+  const subscriptions = new Map(Object.entries(topics));
+  return started(
+    new SimpleConsumer({ ...common(endpoints), consumerGroup, subscriptions, awaitDuration: 200, ...options }),
+  );
+}
+
+/** `seen` has every delivery. `accept` decides which of them succeed. */
+export async function startPushConsumer(
+  endpoints: string,
+  consumerGroup: string,
+  topics: Subscriptions,
+  accept: (message: MessageView) => boolean | Promise<boolean> = () => true,
+) {
+  const seen: MessageView[] = [];
+  async function consume(message: MessageView) {
+    seen.push(message);
+    return (await accept(message)) ? ConsumeResult.SUCCESS : ConsumeResult.FAILURE;
+  }
+  const subscriptions = new Map(Object.entries(topics));
+  await started(new PushConsumer({ ...common(endpoints), consumerGroup, subscriptions, messageListener: { consume } }));
+  return seen;
+}
+
+export const textsOf = (messages: MessageView[]) => messages.map(({ body }) => body.toString());
+
+/** Receives until it has this many, through a broker's absence too. */
+export async function receiveCount(
+  consumer: SimpleConsumer,
+  count: number,
+  { invisibleMs = 600_000, ack = true } = {},
+) {
+  const messages: MessageView[] = [];
+  async function receiveMore() {
+    for (const message of await consumer.receive(count - messages.length, invisibleMs)) {
+      messages.push(message);
+      if (ack) await consumer.ack(message);
+    }
+    return messages.length;
+  }
+  await expect.poll(receiveMore, { timeout: 70_000 }).toBe(count);
+  return messages;
+}
+
+export function bareClient(address: string, options: Partial<GrpcClientOptions> = {}): GrpcClient {
+  const service = loadMessagingService(readFileSync(path.join(projectDir, "dist/rocketmq-v2.json"), "utf8"));
+  const client = new GrpcClient(address, { service, ...options });
+  onTestFinished(() => client.close());
+  return client;
+}
