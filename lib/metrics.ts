@@ -74,6 +74,9 @@ export const METRICS = {
 
   replicaLagBytes: gauge("bytes", "gantry_replica_lag_bytes", "Bytes that a replica has not confirmed.", byReplica),
   replicaLagTime: gauge("ms", "gantry_replica_lag_seconds", "Age of the oldest of those bytes.", byReplica),
+  replicaAckTime: histogram("ms", "gantry_replica_ack_seconds", "Time that a replica takes to confirm bytes.", {
+    labels: ["replica"],
+  }),
 } satisfies Record<string, MetricDefinition>;
 
 export type MetricName = keyof typeof METRICS;

@@ -1,6 +1,6 @@
 /** RocketMQ 4.9.4's keys that tune parts which Gantry does not have, such as its thread pools. */
 export const IGNORED_KEYS = `
-  abortFile accessMessageInMemoryMaxRatio adminBrokerThreadPoolNums autoDeleteUnusedStats
+  abortFile adminBrokerThreadPoolNums autoDeleteUnusedStats
   bitMapLengthConsumeQueueExt brokerFastFailureEnable channelNotActiveInterval checkCRCOnRecover
   checkTransactionMessageEnable clientAsyncSemaphoreValue clientCallbackExecutorThreads
   clientChannelMaxIdleTimeSeconds clientCloseSocketIfTimeout clientManageThreadPoolNums
@@ -15,7 +15,7 @@ export const IGNORED_KEYS = `
   expectConsumerNumUseFilter fastFailIfNoBufferInStorePool filterDataCleanTimeSpan filterServerNums
   filterSupportRetry flushCommitLogTimed flushConsumeQueueLeastPages flushConsumeQueueThoroughInterval
   flushConsumerOffsetHistoryInterval flushLeastPagesWhenWarmMapedFile forceRegister haListenPort
-  haSlaveFallbehindMax haTransferBatchSize heartbeatThreadPoolNums heartbeatThreadPoolQueueCapacity highSpeedMode
+  haTransferBatchSize heartbeatThreadPoolNums heartbeatThreadPoolQueueCapacity highSpeedMode
   isEnableBatchPush isolateLogEnable mappedFileSizeConsumeQueueExt maxDelayTime maxErrorRateOfBloomFilter
   maxLmqConsumeQueueNum maxMsgsNumBatch maxTransferBytesOnMessageInDisk maxTransferCountOnMessageInDisk
   messageIndexSafe msgTraceTopicName notifyConsumerIdsChangedEnable offsetCheckInSlave osPageCacheBusyTimeOutMills

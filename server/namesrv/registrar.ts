@@ -68,6 +68,7 @@ class Target {
   }
 
   async stop(): Promise<void> {
+    if (this.isStopped) return;
     this.isStopped = true;
     this.timer?.cancel();
     const { clusterName, brokerName, brokerId, brokerAddr } = this.options.describe() ?? {};

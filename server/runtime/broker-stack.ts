@@ -11,9 +11,10 @@ import { encodeHost } from "@/server/message/host";
 import type { NameServer } from "@/server/namesrv";
 import { registerAccounts } from "@/server/remoting/access/accounts";
 import { RemotingServer } from "@/server/remoting/server";
+import { startingRole } from "@/server/replication/replication";
 import type { Store } from "@/server/store/store";
+import { openClusterMember } from "./cluster-member";
 import { startGrpcNode } from "./grpc-node";
-import { keepRegistered } from "./registration";
 import type { Security } from "./security";
 import type { StopList } from "./stop-list";
 
@@ -31,21 +32,25 @@ export interface BrokerStackOptions {
 export async function startBrokerStack({ store, control, clock, log, network, stops }: BrokerStackOptions) {
   const settings = control.values;
   if (network) store.storeHost = encodeHost(await resolveHost(settings.brokerIP1), settings.listenPort);
+  if (network) store.setRole(startingRole(settings));
   const broker = openBroker({ store, settings, clock, log });
   stops.add(() => broker.stop());
+  const member = network && (await openClusterMember(broker, network));
+  stops.add(() => member?.stop());
   const remoting = new RemotingServer(broker, { control, parseConfig: parseProperties });
   stops.add(() => remoting.stop());
-  if (!network) return { broker, remoting };
+  if (!network || !member) return { broker, remoting };
 
-  const { security, nameServer } = network;
+  const { security } = network;
   remoting.dispatcher.guard = security.brokerGuard(store);
   registerAccounts(remoting.dispatcher, security.access);
+  member.registerCalls(remoting.dispatcher);
   await remoting.listen(security.wrap);
   const grpc = settings.grpcEnable ? await startGrpcNode(broker, remoting.dispatcher, network) : undefined;
   stops.add(() => grpc?.stop());
-  const registrar = await keepRegistered(broker, { address: remoting.address, nameServer, client: security.outgoing });
-  stops.add(() => registrar.stop());
-  return { broker, remoting, grpcAddr: grpc?.address };
+  stops.add(member.leave);
+  await member.join();
+  return { broker, remoting, replication: member.replication, grpcAddr: grpc?.address };
 }
 
 /** Message ids hold an IP address, even when clients are given a name. */

@@ -12,6 +12,7 @@ export async function startNameServerNode({ dataDir, settings }: Configuration, 
     host,
     port,
     log,
+    orderMessageEnable: settings.orderMessageEnable,
     kvConfigPath: path.join(dataDir, "namesrv", "kvConfig.json"),
   });
   return { server, address: formatAddress({ host: reachableHost(host), port: server.port }) };

@@ -1,0 +1,86 @@
+// Makes a broker a member of its cluster: replication, its console calls, and its place in the name servers.
+import { statSync } from "node:fs";
+import { forgetReplica, handOverLeadership, readReplication, resyncReplica } from "@/lib/broker-calls/replication";
+import type { Broker } from "@/server/broker/broker";
+import { METADATA_KINDS } from "@/server/broker/metadata";
+import type { NameServer } from "@/server/namesrv";
+import { formatAddress, RequestCode } from "@/server/protocol";
+import type { Dispatcher } from "@/server/remoting/dispatcher";
+import type { CopiedTable } from "@/server/replication/parts";
+import { Replication } from "@/server/replication/replication";
+import { suggestSlaveReads } from "@/server/replication/slave-reads";
+import { keepRegistered } from "./registration";
+import type { Security } from "./security";
+
+function copiedTables({ metadata, topics, groups, delivery }: Broker): Map<string, CopiedTable> {
+  const details: Record<string, Partial<CopiedTable>> = {
+    topics: { apacheRequestCode: RequestCode.GET_ALL_TOPIC_CONFIG, revision: () => topics.version.current },
+    groups: { apacheRequestCode: RequestCode.GET_ALL_SUBSCRIPTIONGROUP_CONFIG, revision: () => groups.version.current },
+    offsets: { apacheRequestCode: RequestCode.GET_ALL_CONSUMER_OFFSET },
+  };
+  const tables = new Map<string, CopiedTable>();
+  for (const kind of METADATA_KINDS) {
+    tables.set(kind, {
+      ...details[kind],
+      export: () => metadata.export(kind),
+      import: (text) => metadata.import(kind, text),
+    });
+  }
+  return tables.set("delays", {
+    apacheRequestCode: RequestCode.GET_ALL_DELAY_OFFSET,
+    export: () => delivery.progress.export(),
+    import: (text) => delivery.progress.import(text),
+  });
+}
+
+/** Call it before the broker takes requests, and `join` once its ports are open. */
+export async function openClusterMember(
+  broker: Broker,
+  { security, nameServer }: { security: Security; nameServer?: NameServer },
+) {
+  const { settings, store, clock, log } = broker;
+  const { access, outgoing: client } = security;
+  const replicationPort = settings.listenPort + 1;
+  const self = {
+    brokerAddr: formatAddress({ host: settings.brokerIP1, port: settings.listenPort }),
+    haServerAddr: formatAddress({ host: settings.brokerIP2 || settings.brokerIP1, port: replicationPort }),
+  };
+  const replication: Replication = await Replication.open({
+    ...{ broker, store, settings, clock, log, self, client },
+    tables: copiedTables(broker),
+    storeFingerprint: String(statSync(store.directory, { bigint: true, throwIfNoEntry: false })?.ino),
+    guard:
+      access &&
+      ((host, accessKey, isSecret) => access.authenticate(host, accessKey, isSecret).requireAdmin("replication")),
+    findMaster: () => registrar.findMaster(),
+    announce: () => void registrar.publish(),
+  });
+  const registrar = keepRegistered(broker, { self, nameServer, client, standing: () => replication.standing() });
+  broker.puller.suggestBroker = suggestSlaveReads(broker);
+
+  function registerCalls(dispatcher: Dispatcher): void {
+    dispatcher.call(readReplication, async ({ countUnreplicated }) => ({
+      ...(await replication.status(countUnreplicated)),
+      nameServers: registrar.status(),
+    }));
+    dispatcher.call(resyncReplica, async () => ({ discardedBytes: await replication.resync() }));
+    dispatcher.call(handOverLeadership, async ({ to }) => ({ epoch: await replication.handOver(to) }));
+    dispatcher.call(forgetReplica, ({ address }) => replication.forget(address).then(() => ({})));
+  }
+
+  return {
+    replication,
+    registerCalls,
+    async join(): Promise<void> {
+      await replication.start(replicationPort);
+      await registrar.publish();
+    },
+    /** First of all, so that clients look elsewhere. */
+    leave: () => registrar.stop(),
+    /** After the requests under way have their answers, which may need a replica. */
+    async stop(): Promise<void> {
+      await registrar.stop();
+      await replication.stop();
+    },
+  };
+}
