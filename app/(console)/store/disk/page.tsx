@@ -1,0 +1,1 @@
+export { DiskPage as default } from "@/components/store/disk/disk-page";

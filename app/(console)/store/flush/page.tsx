@@ -1,0 +1,1 @@
+export { FlushPage as default } from "@/components/store/flush/flush-page";

@@ -1,0 +1,1 @@
+export { SegmentsPage as default } from "@/components/store/segments/segments-page";

@@ -1,0 +1,44 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { usePathname, useRouter } from "next/navigation";
+import { Select } from "@/components/ui";
+import { useBrokers, useStoreNode } from "@/lib/hooks/store";
+import { withQuery } from "@/lib/paths";
+
+/** Every broker process, and the one that the API picks for the URL's choice. */
+function useNodes() {
+  const { broker, brokerId } = useStoreNode();
+  const nodes = useBrokers().data?.items ?? [];
+  const matching = nodes.filter(
+    (node) => (broker ?? node.brokerName) === node.brokerName && (brokerId ?? node.brokerId) === node.brokerId,
+  );
+  return { nodes, shown: (broker === undefined ? matching.find((node) => node.embedded) : undefined) ?? matching[0] };
+}
+
+/** The filter that ties a chart to the broker on the page. Undefined until the brokers are known. */
+export function useChartNode() {
+  const { shown } = useNodes();
+  return shown && { broker: shown.brokerName, brokerId: shown.brokerId };
+}
+
+/** Offsets mean nothing on another broker, so choosing one clears the rest of the URL. */
+export function NodePicker() {
+  const t = useTranslations();
+  const router = useRouter();
+  const pathname = usePathname();
+  const { nodes, shown } = useNodes();
+  if (nodes.length < 2) return null;
+  function choose(address: string) {
+    const node = nodes.find((each) => each.address === address);
+    router.push(withQuery(pathname, { broker: node?.brokerName, brokerId: node?.brokerId }));
+  }
+  return (
+    <Select aria-label={t("common.broker")} value={shown?.address} onChange={(event) => choose(event.target.value)}>
+      {nodes.map(({ address, brokerName, brokerId }) => (
+        <option key={address} value={address}>
+          {t("segments.node", { brokerName, brokerId })}
+        </option>
+      ))}
+    </Select>
+  );
+}

@@ -1,0 +1,30 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { Card, CodeBlock } from "@/components/ui";
+
+const shellWord = (text: string) => (/^[\w./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+/** The ways out of a damaged store. None runs from here: each needs the broker stopped. */
+export function Choices({ directory }: { directory: string }) {
+  const t = useTranslations("recovery.choices");
+  const store = shellWord(directory);
+  const choices = [
+    { name: "verify", command: `gantry verify ${store}` },
+    { name: "repair", command: `gantry repair ${store}` },
+    { name: "replace", command: `mv ${store} ${shellWord(`${directory}.damaged`)}` },
+    { name: "drain", command: null },
+  ] as const;
+  return (
+    <Card title={t("title")} description={t("description")}>
+      <div className="grid gap-3 lg:grid-cols-2">
+        {choices.map(({ name, command }) => (
+          <div key={name} className="flex min-w-0 flex-col gap-1.5 rounded-lg border p-3.5">
+            <h3 className="font-semibold">{t(`${name}.title`)}</h3>
+            <p className="text-muted mb-1 flex-1 text-[13px]">{t(`${name}.help`)}</p>
+            {command && <CodeBlock label={t(`${name}.title`)} code={command} />}
+          </div>
+        ))}
+      </div>
+    </Card>
+  );
+}

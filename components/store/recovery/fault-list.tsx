@@ -1,0 +1,72 @@
+"use client";
+import { Binary } from "lucide-react";
+import { useTranslations } from "next-intl";
+import Link from "next/link";
+import { Bytes, Card, Copyable, Dash, Facts, LinkButton } from "@/components/ui";
+import type { StoreFault } from "@/lib/broker-calls/store-health";
+import { useStorePaths } from "@/lib/hooks/store";
+
+const RANGES_SHOWN = 20;
+
+export function FaultList({ faults }: { faults: StoreFault[] }) {
+  const t = useTranslations("recovery.faults");
+  return (
+    <Card flush title={t("title", { count: faults.length })}>
+      <ul className="divide-y">
+        {faults.map((fault, index) => (
+          <Fault key={index} fault={fault} />
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Fault({ fault: { file, position, logOffset, lengthBytes, detail, affected, kind } }: { fault: StoreFault }) {
+  const t = useTranslations("recovery.faults");
+  const storePaths = useStorePaths();
+  const number = (value: number | null) => (value === null ? <Dash /> : <Copyable value={value} />);
+  return (
+    <li className="flex flex-col gap-3 p-4">
+      <div className="flex flex-wrap items-start justify-between gap-3">
+        <p className="text-bad min-w-0 flex-1 basis-64 font-medium wrap-anywhere">{detail}</p>
+        {kind === "bad-record" && logOffset !== null && (
+          <LinkButton size="sm" href={storePaths.record(logOffset)}>
+            <Binary />
+            {t("showBytes")}
+          </LinkButton>
+        )}
+      </div>
+      <Facts
+        className="text-[13px]"
+        items={[
+          { label: t("file"), value: <Copyable value={file} /> },
+          { label: t("position"), value: number(position) },
+          { label: t("logOffset"), value: number(logOffset) },
+          { label: t("length"), value: <Bytes value={lengthBytes} /> },
+          { label: t("affected"), value: <Affected ranges={affected} /> },
+        ]}
+      />
+    </li>
+  );
+}
+
+function Affected({ ranges }: { ranges: StoreFault["affected"] }) {
+  const t = useTranslations("recovery.faults");
+  const storePaths = useStorePaths();
+  if (ranges.length === 0) return <span className="text-muted">{t("unknownAffected")}</span>;
+  const count = ranges.reduce((all, range) => all + range.toQueueOffset - range.fromQueueOffset, 0);
+  return (
+    <>
+      <div className="font-medium">{t("messageCount", { count, queues: ranges.length })}</div>
+      <ul>
+        {ranges.slice(0, RANGES_SHOWN).map(({ topic, queueId, fromQueueOffset: from, toQueueOffset }, index) => (
+          <li key={index} className="py-0.5">
+            <Link className="link" prefetch={false} href={storePaths.queueEntry(topic, queueId, from)}>
+              {t("range", { topic, queueId, from, last: toQueueOffset - 1, count: toQueueOffset - from })}
+            </Link>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,58 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useState } from "react";
+import { Notice, QueryView } from "@/components/ui";
+import type { RecordDetail } from "@/lib/broker-calls/segments";
+import { useRecord } from "@/lib/hooks/store";
+import { Pager } from "../links";
+import { FieldList } from "./field-list";
+import { HexView } from "./hex-view";
+import { RecordLinks } from "./record-links";
+
+const WINDOW_BYTES = 512;
+
+/** A record's fields beside its bytes. Pointing at either lights up the other. */
+export function RecordInspector({ logOffset }: { logOffset: number }) {
+  const t = useTranslations("segments");
+  const [windowFrom, setWindowFrom] = useState(0);
+  const [lit, setLit] = useState<number | null>(null);
+  return (
+    <QueryView query={useRecord(logOffset, windowFrom)}>
+      {(detail) => (
+        <div className="flex flex-col gap-3">
+          {detail.fault && (
+            <Notice tone="bad" title={t(`faults.${detail.fault}`)}>
+              {t("faultHelp")}
+            </Notice>
+          )}
+          {detail.kind === "end-marker" && <Notice tone="neutral">{t("endMarkerHelp")}</Notice>}
+          <div className="grid items-start gap-3 xl:grid-cols-[minmax(0,1fr)_auto]">
+            <FieldList fields={detail.fields} lit={lit} onLight={setLit} />
+            <div className="bg-surface flex min-w-0 flex-col gap-2 rounded-lg border p-2 sm:p-3 xl:sticky xl:top-16">
+              <p className="text-muted text-xs wrap-anywhere">
+                {t("inFile", { file: detail.file, position: detail.position })}
+              </p>
+              <HexView detail={detail} lit={lit} onLight={setLit} />
+              <WindowPager window={detail.window} onMove={setWindowFrom} />
+            </div>
+          </div>
+          {detail.record && <RecordLinks detail={detail} record={detail.record} />}
+        </div>
+      )}
+    </QueryView>
+  );
+}
+
+function WindowPager({ window, onMove }: { window: RecordDetail["window"]; onMove: (from: number) => void }) {
+  const t = useTranslations("segments");
+  const { from, lengthBytes, totalBytes } = window;
+  if (lengthBytes === totalBytes) return null;
+  return (
+    <Pager
+      onEarlier={from > 0 && (() => onMove(Math.max(0, from - WINDOW_BYTES)))}
+      onLater={from + lengthBytes < totalBytes && (() => onMove(from + lengthBytes))}
+    >
+      <span className="text-muted text-xs">{t("window", { from, to: from + lengthBytes, total: totalBytes })}</span>
+    </Pager>
+  );
+}

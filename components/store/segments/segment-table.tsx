@@ -1,0 +1,89 @@
+"use client";
+import { Blocks } from "lucide-react";
+import { useTranslations } from "next-intl";
+import { parseAsInteger, useQueryState } from "nuqs";
+import { Card, type Column, DataTable, EmptyState, LinkButton } from "@/components/ui";
+import type { Segment } from "@/lib/broker-calls/segments";
+import { useFormat } from "@/lib/hooks/format";
+import type { SegmentList } from "@/lib/hooks/store";
+import { Pager, SegmentLink } from "../links";
+import { cachedShare, Expiry, RecordCount, SegmentFacts, Share, TimeSpan } from "./segment-facts";
+import { TopicBands, topicColors, type TopicColors } from "./topic-shares";
+
+export const SEGMENTS_A_PAGE = 30;
+
+export function SegmentTable({ log }: { log: SegmentList }) {
+  const t = useTranslations("segments");
+  const [from, setFrom] = useQueryState("from", parseAsInteger);
+  const colors = topicColors(log.items);
+  const later = (log.items[0]?.baseOffset ?? log.positions.min) + SEGMENTS_A_PAGE * log.segmentBytes;
+  const pager = (from !== null || log.nextCursor !== null) && (
+    <Pager
+      onEarlier={log.nextCursor !== null && (() => setFrom(Number(log.nextCursor)))}
+      onLater={from !== null && (() => setFrom(later + log.segmentBytes < log.positions.written ? later : null))}
+    />
+  );
+  return (
+    <Card flush title={t("newestFirst")} actions={pager}>
+      <DataTable
+        label={t("tabs.segments")}
+        rows={log.items}
+        rowKey={(segment) => segment.baseOffset}
+        columns={useColumns(colors)}
+        expand={(segment) => <SegmentFacts segment={segment} colors={colors} />}
+        empty={from === null ? <EmptyLog /> : <EmptyState title={t("deletedSince")} />}
+      />
+    </Card>
+  );
+}
+
+export function EmptyLog() {
+  const t = useTranslations("segments.empty");
+  return (
+    <EmptyState icon={<Blocks />} title={t("title")} action={<LinkButton href="/topics">{t("action")}</LinkButton>}>
+      {t("help")}
+    </EmptyState>
+  );
+}
+
+function useColumns(colors: TopicColors): Column<Segment>[] {
+  const t = useTranslations("segments.columns");
+  const format = useFormat();
+  const topicsText = ({ content }: Segment) =>
+    content.topics.map(({ topic, bytes }) => `${topic}: ${format.bytes(bytes)}`).join("\n");
+  return [
+    { id: "file", header: t("file"), cell: (segment) => <SegmentLink baseOffset={segment.baseOffset} /> },
+    {
+      id: "time",
+      header: t("timeSpan"),
+      hideBelow: "xl",
+      cell: (segment) => <TimeSpan from={segment.firstStoreTimestamp} to={segment.lastStoreTimestamp} />,
+    },
+    {
+      id: "fill",
+      header: t("fill"),
+      align: "right",
+      hideBelow: "sm",
+      cell: (segment) => format.percent(segment.usedBytes / segment.sizeBytes),
+    },
+    { id: "records", header: t("records"), align: "right", cell: (segment) => <RecordCount segment={segment} /> },
+    {
+      id: "topics",
+      header: t("topics"),
+      hideBelow: "md",
+      cell: (segment) => (
+        <div title={topicsText(segment)} className="bg-subtle h-2.5 min-w-24 overflow-hidden rounded-sm">
+          <TopicBands segment={segment} colors={colors} />
+        </div>
+      ),
+    },
+    {
+      id: "cached",
+      header: t("cached"),
+      align: "right",
+      hideBelow: "md",
+      cell: (segment) => <Share value={cachedShare(segment)} label={t("cached")} />,
+    },
+    { id: "expires", header: t("expires"), align: "right", cell: (segment) => <Expiry segment={segment} /> },
+  ];
+}

@@ -1,0 +1,89 @@
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { parseAsInteger, parseAsString, useQueryStates } from "nuqs";
+import { api } from "../api/client";
+import { listBrokers } from "../api/cluster";
+import type { Route, RouteInput, RouteResponse } from "../api/define";
+import * as routes from "../api/store";
+import { storePaths } from "../store-paths";
+import { useRouteMutation } from "./route-mutation";
+
+const storeKey = ["store"];
+const LIVE_MS = 2000;
+const COUNTING_MS = 400;
+const nodeParsers = { broker: parseAsString, brokerId: parseAsInteger };
+
+/** The broker process that the Store pages show, from the URL. */
+export function useStoreNode(): routes.StoreNode {
+  const [{ broker, brokerId }] = useQueryStates(nodeParsers);
+  return { broker: broker ?? undefined, brokerId: brokerId ?? undefined };
+}
+
+export const useBrokers = () => useQuery({ queryKey: ["store-nodes"], queryFn: () => api(listBrokers) });
+export const useStorePaths = () => storePaths(useStoreNode());
+
+interface Refresh<Data> {
+  everyMs?: number | ((data: Data | undefined) => number | false);
+  /** Shows the last page while the next one loads. */
+  isPaged?: boolean;
+}
+
+function useStoreQuery<R extends Route>(route: R, input: RouteInput<R>, refresh: Refresh<RouteResponse<R>> = {}) {
+  const { everyMs = false, isPaged } = refresh;
+  const call = api as (route: R, input: RouteInput<R>) => Promise<RouteResponse<R>>;
+  const full = { ...input, query: { ...useStoreNode(), ...(input as { query?: object }).query } };
+  return useQuery({
+    queryKey: [...storeKey, route.id, full],
+    queryFn: ({ signal }) => call(route, { ...full, signal }),
+    refetchInterval: ({ state }) => (typeof everyMs === "function" ? everyMs(state.data) : everyMs),
+    placeholderData: isPaged ? keepPreviousData : undefined,
+  });
+}
+
+type QueryOf<R extends Route> = RouteInput<R> extends { query?: infer Query } ? Query : never;
+
+export type SegmentList = RouteResponse<typeof routes.listSegments>;
+
+export const useSegments = (query: QueryOf<typeof routes.listSegments>) =>
+  useStoreQuery(routes.listSegments, { query }, { everyMs: LIVE_MS, isPaged: true });
+
+export const useRecords = (query: QueryOf<typeof routes.listRecords>) =>
+  useStoreQuery(routes.listRecords, { query }, { isPaged: true });
+
+export const useRecord = (logOffset: number, windowFrom: number) =>
+  useStoreQuery(routes.getRecord, { params: { logOffset }, query: { windowFrom } }, { isPaged: true });
+
+/** Finds the log offset of an id, a key or a time. Null when the log is empty. */
+export function useLocateRecord() {
+  const node = useStoreNode();
+  return useMutation({
+    async mutationFn(place: { id: string } | { time: number }) {
+      const { items } = await api(routes.listRecords, { query: { ...node, ...place, limit: 1 } });
+      return items[0]?.logOffset ?? null;
+    },
+  });
+}
+
+export const useStoreFiles = () => useStoreQuery(routes.listStoreFiles, {}, { everyMs: 5 * LIVE_MS });
+
+export const useQueueEntries = (topic: string, queueId: number, query: QueryOf<typeof routes.listQueueEntries>) =>
+  useStoreQuery(routes.listQueueEntries, { params: { topic, queueId }, query }, { isPaged: true });
+
+export const useIndexFile = (name: string) =>
+  useStoreQuery(
+    routes.getIndexFile,
+    { params: { name } },
+    { everyMs: (file) => (file?.chains.isComplete === false ? COUNTING_MS : 5 * LIVE_MS) },
+  );
+
+export const useIndexEntries = (name: string, query: QueryOf<typeof routes.listIndexEntries>) =>
+  useStoreQuery(routes.listIndexEntries, { params: { name }, query }, { isPaged: true });
+
+export const useFlushStatus = () => useStoreQuery(routes.getFlushStatus, {}, { everyMs: LIVE_MS / 2 });
+export const useRecovery = () => useStoreQuery(routes.getRecovery, {}, { everyMs: 5 * LIVE_MS });
+export const useDiskStatus = () => useStoreQuery(routes.getDiskStatus, {}, { everyMs: LIVE_MS });
+export const useCleanupPreview = () => useStoreQuery(routes.previewCleanup, {});
+export const useCleanNow = () => useRouteMutation(routes.cleanNow, storeKey);
+export const useUpdateRetention = () => useRouteMutation(routes.updateRetention, storeKey, ["settings"]);
+
+export const useCleanups = (query: QueryOf<typeof routes.listCleanups>) =>
+  useStoreQuery(routes.listCleanups, { query }, { everyMs: 2 * LIVE_MS, isPaged: true });
