@@ -23,18 +23,27 @@ export class ManualClock implements Clock {
   /** Moves time on, firing each timer that comes due at its own time. */
   advance(durationMs: number): void {
     const endMs = this.elapsedMs + durationMs;
-    for (let next = this.earliest(); next && next.dueMs <= endMs; next = this.earliest()) {
-      this.elapsedMs = next.dueMs;
-      if (next.intervalMs === undefined) this.pending.delete(next);
-      else next.dueMs += Math.max(1, next.intervalMs);
-      next.action();
-    }
+    for (let next = this.earliest(); next && next.dueMs <= endMs; next = this.earliest()) this.fire(next);
     this.elapsedMs = endMs;
+  }
+
+  /** Moves time on to the next timer, and fires that one alone. False if there is none. */
+  step(): boolean {
+    const next = this.earliest();
+    if (next) this.fire(next);
+    return next !== undefined;
   }
 
   /** Sets the wall clock, as an operator or NTP would. No timer fires. */
   setNowMs(nowMs: number): void {
     this.startMs = nowMs - this.elapsedMs;
+  }
+
+  private fire(timer: Pending): void {
+    this.elapsedMs = timer.dueMs;
+    if (timer.intervalMs === undefined) this.pending.delete(timer);
+    else timer.dueMs += Math.max(1, timer.intervalMs);
+    timer.action();
   }
 
   private add(timer: Pending): Timer {

@@ -1,0 +1,100 @@
+import { ManualClock } from "@/server/base/testing/manual-clock";
+import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
+import type { Dice } from "./dice";
+import { Violation } from "./model";
+
+export type Ending = "power-cut" | "kill" | "clean";
+
+const HANG_MS = 120_000;
+
+/** Turns of the event loop are events on this clock too, so a seed fixes the order of everything. */
+class EventClock extends ManualClock {
+  override afterTurn = (action: () => void) => void this.after(0, action);
+}
+
+const settle = () => new Promise<void>((resolve) => setImmediate(resolve));
+
+/** One run of a process, from its start to its end. */
+export class Life {
+  ending: Ending | undefined;
+  readonly clock: EventClock;
+  onEnd: (ending: Ending) => void = () => {};
+
+  constructor(startMs: number) {
+    this.clock = new EventClock(startMs);
+  }
+
+  /** Runs events until the work is done. Undefined means that the process died first. */
+  async run<Result>(job: string, work: Promise<Result>): Promise<Result | undefined> {
+    let isDone = false;
+    const finish = () => (isDone = true);
+    work.then(finish, finish);
+    const deadlineMs = this.clock.monotonicMs() + HANG_MS;
+    for (await settle(); !isDone && !this.ending; await settle()) {
+      if (this.clock.monotonicMs() > deadlineMs || !this.clock.step()) throw new Violation("hang", `${job} never ends`);
+    }
+    return this.ending ? undefined : work;
+  }
+
+  async sleep(durationMs: number): Promise<void> {
+    await this.run("a pause", new Promise<void>((resolve) => this.clock.after(durationMs, resolve)));
+  }
+}
+
+/** A disk and a clock that outlast the processes that use them. */
+export class Machine {
+  disk: SimulatedDisk;
+  life = new Life(Date.UTC(2026, 0, 15, 12));
+  /** Whether this life's disk has been told to fail. */
+  hasFaults = false;
+
+  constructor(private readonly dice: Dice) {
+    const clock = new EventClock();
+    clock.after = (delayMs, action) => this.life.clock.after(delayMs, action);
+    const seed = dice.between(1, 2 ** 31);
+    this.disk = new SimulatedDisk({ seed, clock, maxLatencyMs: dice.pick([0.2, 2, 10]), mapping: dice.chance(0.8) });
+  }
+
+  boot(): Life {
+    this.life = new Life(this.life.clock.nowMs() + this.dice.pick([1, 50, 2000]));
+    this.hasFaults = false;
+    this.disk.capacityBytes = 2 ** 40;
+    return this.life;
+  }
+
+  end(ending: Ending): void {
+    if (this.life.ending) return;
+    this.life.ending = ending;
+    this.life.onEnd(ending);
+    this.disk = ending === "power-cut" ? this.disk.crash() : this.disk.kill();
+  }
+
+  /** Ends the process just before a later call to the disk. */
+  endAfterOperations(count: number, ending: Ending): void {
+    this.disk.onOperation = () => {
+      if (count-- === 0) this.end(ending);
+    };
+  }
+
+  injectFault(): void {
+    const { dice, disk } = this;
+    this.hasFaults = true;
+    if (dice.chance(0.3)) {
+      const { totalBytes, freeBytes } = disk.space();
+      disk.capacityBytes = totalBytes - freeBytes + dice.between(0, 3) * 4096;
+      return;
+    }
+    const operation = dice.pick([
+      "sync",
+      "sync",
+      "syncDirectory",
+      "write",
+      "read",
+      "rename",
+      "remove",
+      "open",
+    ] as const);
+    const path = dice.pick([undefined, /commitlog/, /consumequeue/, /index/, /config|gantry/]);
+    disk.fail({ operation, path, skip: dice.between(0, 3), times: dice.pick([1, 1, 3]) });
+  }
+}
