@@ -5,13 +5,17 @@ import type { Clock } from "@/server/base/clock";
 import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Logger } from "@/server/base/log";
 import { openBroker } from "@/server/broker/broker";
+import { StoreView } from "@/server/broker/store-view/store-view";
 import { parseProperties } from "@/server/config/properties";
 import type { SettingsControl } from "@/server/config/settings";
 import { encodeHost } from "@/server/message/host";
 import type { NameServer } from "@/server/namesrv";
 import { registerAccounts } from "@/server/remoting/access/accounts";
+import { serveStoreCalls } from "@/server/remoting/calls/store";
 import { RemotingServer } from "@/server/remoting/server";
 import { startingRole } from "@/server/replication/replication";
+import type { Disk } from "@/server/store/disk/disk";
+import { systemDisk } from "@/server/store/disk/system-disk";
 import type { Store } from "@/server/store/store";
 import { openClusterMember } from "./cluster-member";
 import { startGrpcNode } from "./grpc-node";
@@ -20,6 +24,8 @@ import type { StopList } from "./stop-list";
 
 export interface BrokerStackOptions {
   store: Store;
+  /** The one that the store is on, if not the machine's. */
+  disk?: Disk;
   /** Its `listenPort` is a real one, not 0. */
   control: SettingsControl;
   clock: Clock;
@@ -29,22 +35,26 @@ export interface BrokerStackOptions {
   stops: StopList;
 }
 
-export async function startBrokerStack({ store, control, clock, log, network, stops }: BrokerStackOptions) {
+export async function startBrokerStack({ store, disk, control, clock, log, network, stops }: BrokerStackOptions) {
   const settings = control.values;
   if (network) store.storeHost = encodeHost(await resolveHost(settings.brokerIP1), settings.listenPort);
   if (network) store.setRole(startingRole(settings));
   const broker = openBroker({ store, settings, clock, log });
   stops.add(() => broker.stop());
+  const view = new StoreView(broker, disk ?? systemDisk());
+  stops.add(() => view.stop());
   const member = network && (await openClusterMember(broker, network));
   stops.add(() => member?.stop());
   const remoting = new RemotingServer(broker, { control, parseConfig: parseProperties });
   stops.add(() => remoting.stop());
+  serveStoreCalls(remoting.dispatcher, view);
   if (!network || !member) return { broker, remoting };
 
   const { security } = network;
   remoting.dispatcher.guard = security.brokerGuard(store);
   registerAccounts(remoting.dispatcher, security.access);
   member.registerCalls(remoting.dispatcher);
+  view.metricSources.push(() => member.replication.readings());
   await remoting.listen(security.wrap);
   const grpc = settings.grpcEnable ? await startGrpcNode(broker, remoting.dispatcher, network) : undefined;
   stops.add(() => grpc?.stop());

@@ -4,6 +4,7 @@ import type * as calls from "@/lib/broker-calls/segments";
 import { IndexChainCounter } from "@/server/store/browse/index-chains";
 import { readIndexPage } from "@/server/store/browse/index-entries";
 import { type BrowsedStore, readLogPage } from "@/server/store/browse/log-pages";
+import { PageCache } from "@/server/store/browse/page-cache";
 import { readQueueEntries, readRecord } from "@/server/store/browse/record-detail";
 import { SegmentContents } from "@/server/store/browse/segment-contents";
 import type { Disk } from "@/server/store/disk/disk";
@@ -20,6 +21,7 @@ type SegmentList = CallOutput<typeof calls.listSegmentsCall>;
 export class LogView {
   private readonly browsed: BrowsedStore;
   private readonly contents: SegmentContents;
+  private readonly pageCache: PageCache;
   private readonly chains: IndexChainCounter;
 
   constructor(
@@ -28,6 +30,7 @@ export class LogView {
   ) {
     this.browsed = { store: parts.store, disk };
     this.contents = new SegmentContents(this.browsed, parts.clock);
+    this.pageCache = new PageCache(disk, parts.clock);
     this.chains = new IndexChainCounter(parts.store, parts.clock);
   }
 
@@ -39,13 +42,15 @@ export class LogView {
     const positions = store.positions();
     const older = all.filter(({ baseOffset }) => baseOffset <= logOffset).reverse();
     const shown = older.slice(0, limit);
+    const resident: (number | null)[] = [];
+    for (const segment of shown) resident.push(await this.pageCache.residentBytes(segment));
     const contents = await this.contents.describe(shown);
     const items = shown.flatMap(({ path, ...segment }, place) => {
       const { baseOffset, lastStoreTimestamp } = segment;
       const isFinished = baseOffset !== all.at(-1)?.baseOffset && lastStoreTimestamp !== null;
       const expiresAt = isFinished ? lastStoreTimestamp + settings.fileReservedTime * HOUR_MS : null;
       const content = contents[place];
-      const residentBytes = store.residentBytes(baseOffset);
+      const residentBytes = resident[place] ?? null;
       return content ? [{ ...segment, file: basename(path), expiresAt, residentBytes, content }] : [];
     });
     return {

@@ -73,7 +73,15 @@ export class TestBroker {
         delayLevelsMs: delayLevelsMs(settings.messageDelayLevel),
       });
       stops.add(() => store.close());
-      const stack = await startBrokerStack({ store, control, clock, log, network: { security, nameServer }, stops });
+      const stack = await startBrokerStack({
+        store,
+        disk: this.disk,
+        control,
+        clock,
+        log,
+        network: { security, nameServer },
+        stops,
+      });
       Object.assign(this, stack, { store, nameServer });
     });
     this.brokerAddr = this.remoting.address;
