@@ -1,0 +1,29 @@
+// Disks that are really slow or really small. The product is told nothing, and has to measure them.
+import { execFileSync, spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import { temporaryFolder } from "./product";
+
+/** Start the product with `env`. After `slowDown`, each of its syncs takes 300 ms longer. Linux only. */
+export function slowDisk() {
+  const folder = temporaryFolder();
+  const [library, toggle] = [path.join(folder, "slow-disk.so"), path.join(folder, "slow")];
+  execFileSync("cc", ["-shared", "-fPIC", "-o", library, path.join(import.meta.dirname, "slow-disk.c")]);
+  return { env: { LD_PRELOAD: library, SLOW_DISK_SWITCH: toggle }, slowDown: () => writeFileSync(toggle, "") };
+}
+
+/**
+ * A tmpfs of the given size, or null where mounting is not allowed. It is mounted in a namespace of its own, which
+ * ends with this process, so that a failed test leaves no mount behind.
+ */
+export function smallFileSystem(sizeBytes: number): Promise<{ folder: string; unmount(): void } | null> {
+  const mountPoint = temporaryFolder();
+  const script = `mount -t tmpfs -o size=${sizeBytes} tmpfs "$0" && echo mounted && read -r _`;
+  const holder = spawn("unshare", ["--map-root-user", "--mount", "sh", "-c", script, mountPoint]);
+  return new Promise((resolve) => {
+    holder.stdout.once("data", () =>
+      resolve({ folder: `/proc/${holder.pid}/root${mountPoint}`, unmount: () => holder.kill() }),
+    );
+    holder.once("error", () => resolve(null)).once("exit", () => resolve(null));
+  });
+}
