@@ -1,12 +1,13 @@
 "use client";
 import { Command } from "cmdk";
-import { Layers, Search, Users } from "lucide-react";
+import { Layers, Mail, Search, Users } from "lucide-react";
 import { useTranslations } from "next-intl";
 import { useRouter } from "next/navigation";
 import { Dialog } from "radix-ui";
 import { type ReactNode, useContext, useEffect, useState } from "react";
 import { overlayClass } from "@/components/ui/dialog";
 import { RoleContext } from "@/lib/hooks/role";
+import { useQuickSearch } from "@/lib/hooks/search";
 import { useSuggestions } from "@/lib/hooks/suggestions";
 import { paths } from "@/lib/paths";
 import { hasRole } from "@/lib/roles";
@@ -78,6 +79,12 @@ function useChoices(text: string): Choice[] {
     kind: t(`common.${kind}`),
     icon: kind === "topic" ? <Layers /> : <Users />,
   }));
+  const messages = (useQuickSearch(text).data?.items ?? []).map((message) => ({
+    href: paths.message(message.offsetMsgId, message.brokerName),
+    label: [message.tag, message.preview ?? message.offsetMsgId].filter(Boolean).join(" · "),
+    kind: message.topic,
+    icon: <Mail />,
+  }));
   if (!text) return pages;
   const matches = [...names, ...pages].filter(({ label }) => label.toLowerCase().includes(wanted));
   const search = {
@@ -87,7 +94,7 @@ function useChoices(text: string): Choice[] {
     icon: <Search />,
   };
   const isExact = ({ label }: Choice) => label.toLowerCase() === wanted;
-  return [...matches.filter(isExact), search, ...matches.filter((choice) => !isExact(choice))];
+  return [...matches.filter(isExact), search, ...matches.filter((choice) => !isExact(choice)), ...messages];
 }
 
 function Palette({ onDone }: { onDone: () => void }) {

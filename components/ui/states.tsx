@@ -119,15 +119,15 @@ export function QueryView<Data>({ query: { data, error, refetch }, children }: Q
   );
 }
 
-export function UnreachableBrokers({ brokers }: { brokers?: readonly { brokerName: string; reason?: string }[] }) {
+export function UnreachableBrokers({ brokers }: { brokers?: readonly { brokerName: string; error?: string }[] }) {
   const t = useTranslations("common.states");
   if (!brokers?.length) return null;
   return (
     <Notice tone="warn" title={t("unreachable", { count: brokers.length })}>
-      {brokers.map(({ brokerName, reason }, index) => (
+      {brokers.map(({ brokerName, error }, index) => (
         <div key={index}>
           <span className="font-mono text-[13px]">{brokerName}</span>
-          {reason && `: ${reason}`}
+          {error && `: ${error}`}
         </div>
       ))}
     </Notice>

@@ -95,7 +95,11 @@ export async function queryKey(
 /** In a schedule queue, an entry's tag code is its due time. */
 export async function tagCodeOf(admin: AdminClient, broker: BrokerRef, { topic, queueId, queueOffset }: StoredMessage) {
   const fields = { topic, queueId, index: queueOffset, count: 1 };
-  const answer = await admin.request(broker, { code: RequestCode.QUERY_CONSUME_QUEUE, fields });
+  const answer = await admin.request(
+    broker,
+    { code: RequestCode.QUERY_CONSUME_QUEUE, fields },
+    { accept: [ResponseCode.REQUEST_CODE_NOT_SUPPORTED] },
+  );
   return answer.body.length > 0 ? decodeBody(queueEntriesSchema, answer.body).queueData[0]?.tagsCode : undefined;
 }
 

@@ -1,0 +1,1 @@
+export { DeadLettersPage as default } from "@/components/dead-letters/dead-letters-page";

@@ -1,0 +1,1 @@
+export { TopicPage as default } from "@/components/topics/topic-page";

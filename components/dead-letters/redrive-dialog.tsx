@@ -1,0 +1,86 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useState } from "react";
+import { Badge, Button, Checkbox, Dialog, FormDialog, Meter, Notice, type Tone } from "@/components/ui";
+import type { RedriveProgress, RedriveRequest, RedriveResult } from "@/lib/api/dead-letters";
+import { useRedrive } from "@/lib/hooks/dead-letters";
+
+const TONES: Record<RedriveResult["status"], Tone> = { redriven: "good", skipped: "neutral", failed: "bad" };
+
+function Results({ progress }: { progress: RedriveProgress }) {
+  const t = useTranslations("deadLetters.redrive");
+  const { results, redriven, skipped, failed } = progress;
+  return (
+    <>
+      <Meter value={progress.progress} label={t("progress")} tone={failed > 0 ? "warn" : "good"} />
+      <p role="status">{t("counts", { redriven, skipped, failed })}</p>
+      {results.length > 0 && (
+        <ul aria-label={t("results")} tabIndex={0} className="max-h-80 divide-y overflow-y-auto rounded-lg border">
+          {results.map(({ offsetMsgId, brokerName, keys, status, error }, index) => (
+            <li key={index} className="px-3 py-1.5">
+              <div className="flex items-center gap-3 font-mono text-xs">
+                <span className="min-w-0 flex-1 truncate font-medium">
+                  {keys.join(" ") || offsetMsgId || brokerName}
+                </span>
+                {keys.length > 0 && <span className="text-muted max-sm:hidden">{offsetMsgId}</span>}
+                <Badge tone={TONES[status]}>{t(`statuses.${status}`)}</Badge>
+              </div>
+              {error && <p className="text-muted text-xs wrap-anywhere">{error}</p>}
+            </li>
+          ))}
+        </ul>
+      )}
+      {results.length < redriven + skipped + failed && (
+        <p className="text-muted text-xs">{t("someListed", { count: results.length })}</p>
+      )}
+    </>
+  );
+}
+
+interface RedriveDialogProps {
+  group: string;
+  request: RedriveRequest;
+  /** Which letters these are, in words. */
+  scope: string;
+  onClose: (hasRun: boolean) => void;
+}
+
+export function RedriveDialog({ group, request, scope, onClose }: RedriveDialogProps) {
+  const t = useTranslations("deadLetters.redrive");
+  const [again, setAgain] = useState(false);
+  const { start, stop, isRunning, progress, error } = useRedrive(group);
+  const title = t("title", { group });
+  if (!progress) {
+    return (
+      <FormDialog
+        title={title}
+        submitLabel={t("submit")}
+        busy={isRunning}
+        error={error}
+        onSubmit={() => start({ ...request, again })}
+        onClose={() => onClose(false)}
+      >
+        <p className="font-medium">{scope}</p>
+        <p className="text-muted">{t("effect", { group })}</p>
+        <Checkbox label={t("again")} hint={t("againHint")} checked={again} onChange={setAgain} />
+      </FormDialog>
+    );
+  }
+  const footer = isRunning ? (
+    <Button onClick={stop}>{t("stop")}</Button>
+  ) : (
+    <Button variant="primary" onClick={() => onClose(true)}>
+      {t("done")}
+    </Button>
+  );
+  return (
+    <Dialog wide title={title} onClose={() => onClose(true)} footer={footer}>
+      <Results progress={progress} />
+      {!isRunning && !progress.done && (
+        <Notice tone="warn" title={t("stopped")}>
+          {error?.message}
+        </Notice>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,168 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useRouter } from "next/navigation";
+import { useState } from "react";
+import { toast } from "sonner";
+import { Checkbox, DateTimeInput, Field, FormDialog, Input, Select, Textarea } from "@/components/ui";
+import type { RouteResponse } from "@/lib/api/define";
+import { type FullMessage, MAX_DELAY_LEVEL, type sendMessage } from "@/lib/api/messages";
+import { useMessagesRevision, useSendMessage } from "@/lib/hooks/messages";
+import { useTopic } from "@/lib/hooks/topics";
+import { isSystemProperty } from "@/lib/message-body";
+import { paths } from "@/lib/paths";
+import { PropertyEditor, type PropertyRow } from "./property-editor";
+
+/** What each level means unless the broker's `messageDelayLevel` says otherwise. */
+const USUAL_DELAYS = "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h".split(" ");
+
+interface Draft {
+  body: string;
+  isBase64: boolean;
+  tag: string;
+  keys: string;
+  properties: PropertyRow[];
+  /** Empty for any queue, or the queue id and the broker's name with a space between. */
+  queue: string;
+  /** `none`, `at`, or a level. */
+  delay: string;
+  deliverAt: number | null;
+}
+
+function draftOf(original?: FullMessage): Draft {
+  return {
+    body: original?.body ?? "",
+    isBase64: original?.bodyEncoding === "base64",
+    tag: original?.tag ?? "",
+    keys: original?.keys.join(" ") ?? "",
+    properties: Object.entries(original?.properties ?? {}).filter(([name]) => !isSystemProperty(name)),
+    queue: "",
+    delay: "none",
+    deliverAt: null,
+  };
+}
+
+function requestOf(draft: Draft) {
+  const [, queueId, broker] = /^(\d+) (.*)$/.exec(draft.queue) ?? [];
+  return {
+    body: draft.body,
+    bodyEncoding: draft.isBase64 ? ("base64" as const) : ("utf8" as const),
+    tag: draft.tag,
+    keys: draft.keys.split(/\s+/).filter(Boolean),
+    properties: Object.fromEntries(draft.properties),
+    broker,
+    queueId: queueId === undefined ? undefined : Number(queueId),
+    delayLevel: Number(draft.delay) || undefined,
+    deliverAt: draft.delay === "at" ? (draft.deliverAt ?? undefined) : undefined,
+  };
+}
+
+function Routing({ topic, draft, edit }: { topic: string; draft: Draft; edit: (change: Partial<Draft>) => void }) {
+  const t = useTranslations("messages.send");
+  const placements = useTopic(topic).data?.brokers ?? [];
+  return (
+    <>
+      <Field label={t("queue")}>
+        <Select value={draft.queue} onChange={(event) => edit({ queue: event.target.value })}>
+          <option value="">{t("anyQueue")}</option>
+          {placements.flatMap(({ brokerName, writeQueueNums }) =>
+            Array.from({ length: writeQueueNums }, (_, queueId) => (
+              <option
+                key={`${queueId} ${brokerName}`}
+                value={`${queueId} ${brokerName}`}
+              >{`${brokerName} / ${queueId}`}</option>
+            )),
+          )}
+        </Select>
+      </Field>
+      <Field label={t("delay")} hint={Number(draft.delay) > 0 && t("levelHint")}>
+        <Select value={draft.delay} onChange={(event) => edit({ delay: event.target.value })}>
+          <option value="none">{t("noDelay")}</option>
+          <option value="at">{t("untilTime")}</option>
+          {USUAL_DELAYS.slice(0, MAX_DELAY_LEVEL).map((usual, index) => (
+            <option key={usual} value={index + 1}>
+              {t("level", { level: index + 1, usual })}
+            </option>
+          ))}
+        </Select>
+      </Field>
+      {draft.delay === "at" && (
+        <Field label={t("deliverAt")} className="sm:col-start-2">
+          <DateTimeInput required value={draft.deliverAt} onChange={(deliverAt) => edit({ deliverAt })} />
+        </Field>
+      )}
+    </>
+  );
+}
+
+/** With `original`, it starts as a copy of that message. */
+export function SendDialog({
+  topic,
+  original,
+  onClose,
+}: {
+  topic: string;
+  original?: FullMessage;
+  onClose: () => void;
+}) {
+  const t = useTranslations("messages.send");
+  const router = useRouter();
+  const send = useSendMessage();
+  const [, refresh] = useMessagesRevision();
+  const [draft, setDraft] = useState(() => draftOf(original));
+  const edit = (change: Partial<Draft>) => setDraft({ ...draft, ...change });
+
+  function onSuccess({ offsetMsgId, brokerName, status }: RouteResponse<typeof sendMessage>) {
+    const action = { label: t("open"), onClick: () => router.push(paths.message(offsetMsgId, brokerName)) };
+    if (status === "SEND_OK") toast.success(t("sent", { topic }), { action });
+    else toast.warning(t("sentUnconfirmed", { status }), { action });
+    onClose();
+    refresh();
+  }
+
+  return (
+    <FormDialog
+      wide
+      title={t(original ? "copyTitle" : "title", { topic })}
+      description={original && t("copyHelp")}
+      submitLabel={t("submit")}
+      busy={send.isPending}
+      error={send.error}
+      onClose={onClose}
+      onSubmit={() => send.mutate({ params: { topic }, body: requestOf(draft) }, { onSuccess })}
+    >
+      <Field label={t("body")}>
+        <Textarea
+          required
+          rows={8}
+          className="font-mono text-[13px]"
+          value={draft.body}
+          onChange={(event) => edit({ body: event.target.value })}
+        />
+      </Field>
+      <Checkbox
+        className="-mt-2"
+        label={t("base64")}
+        checked={draft.isBase64}
+        onChange={(isBase64) => edit({ isBase64 })}
+      />
+      <div className="grid items-start gap-4 sm:grid-cols-2">
+        <Field label={t("tag")}>
+          <Input
+            className="font-mono text-[13px]"
+            value={draft.tag}
+            onChange={(event) => edit({ tag: event.target.value })}
+          />
+        </Field>
+        <Field label={t("keys")} hint={t("keysHint")}>
+          <Input
+            className="font-mono text-[13px]"
+            value={draft.keys}
+            onChange={(event) => edit({ keys: event.target.value })}
+          />
+        </Field>
+        <Routing topic={topic} draft={draft} edit={edit} />
+      </div>
+      <PropertyEditor rows={draft.properties} onChange={(properties) => edit({ properties })} />
+    </FormDialog>
+  );
+}

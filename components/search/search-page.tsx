@@ -1,0 +1,128 @@
+"use client";
+import { Search } from "lucide-react";
+import { useTranslations } from "next-intl";
+import { parseAsString, useQueryStates } from "nuqs";
+import { useState } from "react";
+import { ExportMenu } from "@/components/messages/export-menu";
+import { MessageList } from "@/components/messages/message-list";
+import {
+  Button,
+  Card,
+  EmptyState,
+  Input,
+  LoadMore,
+  Page,
+  QueryView,
+  SearchInput,
+  Toolbar,
+  UnreachableBrokers,
+  UrlTabs,
+} from "@/components/ui";
+import { routeUrl } from "@/lib/api/client";
+import { exportSearch } from "@/lib/api/search";
+import { useSearch } from "@/lib/hooks/search";
+import { LookupLimits, LookupPanel } from "./lookup-panel";
+import { NothingFound, Timeline } from "./timeline";
+
+interface Wanted {
+  q: string;
+  topic: string;
+}
+
+function SearchForm({ wanted, onSearch }: { wanted: Wanted; onSearch: (wanted: Wanted) => unknown }) {
+  const t = useTranslations("search");
+  const [q, setQ] = useState(wanted.q);
+  const [topic, setTopic] = useState(wanted.topic);
+  return (
+    <form
+      role="search"
+      aria-label={t("title")}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSearch({ q: q.trim(), topic: topic.trim() });
+      }}
+    >
+      <Toolbar>
+        <SearchInput label={t("field")} autoFocus={!wanted.q} value={q} onChange={setQ} className="sm:w-[28rem]" />
+        <Input
+          aria-label={t("topic")}
+          placeholder={t("anyTopic")}
+          className="w-48 max-sm:flex-1"
+          value={topic}
+          onChange={(event) => setTopic(event.target.value)}
+        />
+        <Button type="submit" variant="primary">
+          {t("submit")}
+        </Button>
+      </Toolbar>
+    </form>
+  );
+}
+
+function Results({ q, topic }: { q: string; topic?: string }) {
+  const t = useTranslations("search");
+  const search = useSearch(q, topic);
+  const first = search.data?.pages[0];
+  const messages = search.data?.pages.flatMap((page) => page.items);
+  const records = (
+    <QueryView query={{ ...search, data: messages }}>
+      {(items) => (
+        <>
+          <UnreachableBrokers brokers={first?.unreachable} />
+          {items.length === 0 ? (
+            <NothingFound />
+          ) : (
+            <Card
+              flush
+              title={t("recordsTitle")}
+              description={t("recordsHelp")}
+              actions={<ExportMenu urlOf={(format) => routeUrl(exportSearch, { query: { q, topic, format } })} />}
+            >
+              <MessageList showTopic messages={items} />
+              <LoadMore query={search} />
+            </Card>
+          )}
+        </>
+      )}
+    </QueryView>
+  );
+  const lookup = (
+    <QueryView query={{ ...search, data: first }}>{({ lookups }) => <LookupPanel lookups={lookups} q={q} />}</QueryView>
+  );
+  return (
+    <>
+      <LookupLimits lookups={first?.lookups ?? []} />
+      <UrlTabs
+        label={t("title")}
+        tabs={[
+          { id: "timeline", label: t("timeline"), content: <Timeline q={q} topic={topic} /> },
+          { id: "records", label: t("records"), count: search.hasNextPage ? null : messages?.length, content: records },
+          { id: "lookup", label: t("lookup.title"), content: lookup },
+        ]}
+      />
+    </>
+  );
+}
+
+export function SearchPage() {
+  const t = useTranslations("search");
+  const [wanted, setWanted] = useQueryStates(
+    { q: parseAsString.withDefault(""), topic: parseAsString.withDefault("") },
+    { history: "push" },
+  );
+  const q = wanted.q.trim();
+  return (
+    <Page title={t("title")} description={t("description")}>
+      <SearchForm key={JSON.stringify(wanted)} wanted={wanted} onSearch={setWanted} />
+      {q ? (
+        <Results q={q} topic={wanted.topic || undefined} />
+      ) : (
+        <Card>
+          <EmptyState icon={<Search />} title={t("start")}>
+            {t("startHelp")}
+          </EmptyState>
+        </Card>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,79 @@
+"use client";
+import { SearchX } from "lucide-react";
+import { useTranslations } from "next-intl";
+import Link from "next/link";
+import { Badge, EmptyState, Notice, QueryView, Time, type Tone, UnreachableBrokers } from "@/components/ui";
+import type { Journey } from "@/lib/api/timeline";
+import { messageKey } from "@/lib/hooks/messages";
+import { useTimeline } from "@/lib/hooks/search";
+import { paths } from "@/lib/paths";
+import { JourneyDeliveries } from "./journey-deliveries";
+import { JourneyEvents } from "./journey-events";
+
+const STATE_TONES: Record<Journey["state"], Tone> = {
+  stored: "neutral",
+  delayed: "accent",
+  half: "warn",
+  "rolled-back": "bad",
+  "check-limit": "bad",
+  unknown: "neutral",
+};
+
+function JourneyCard({ journey }: { journey: Journey }) {
+  const t = useTranslations("search");
+  const { topic, state, message, events } = journey;
+  return (
+    <article aria-label={t("messageIn", { topic })} className="bg-surface min-w-0 rounded-xl border">
+      <header className="flex flex-wrap items-center gap-x-2.5 gap-y-1 border-b px-4 py-2.5">
+        <Link prefetch={false} className="link font-mono font-semibold wrap-anywhere" href={paths.topic(topic)}>
+          {topic}
+        </Link>
+        {message.tag && <Badge className="max-w-48 truncate font-mono">{message.tag}</Badge>}
+        {state !== "stored" && <Badge tone={STATE_TONES[state]}>{t(`states.${state}`)}</Badge>}
+        <Link
+          prefetch={false}
+          className="text-muted hover:text-accent min-w-0 flex-1 basis-48 truncate rounded font-mono text-xs hover:underline"
+          href={paths.message(message.offsetMsgId, message.brokerName)}
+        >
+          {message.preview?.trim() || message.offsetMsgId}
+        </Link>
+        <span className="text-muted text-xs">
+          <Time value={events[0]?.at} />
+        </span>
+      </header>
+      <div className="grid items-start gap-x-8 gap-y-4 p-4 lg:grid-cols-[minmax(0,1fr)_22rem]">
+        <JourneyEvents events={events} />
+        <JourneyDeliveries journey={journey} />
+      </div>
+    </article>
+  );
+}
+
+export function NothingFound() {
+  const t = useTranslations("search");
+  return (
+    <EmptyState icon={<SearchX />} title={t("nothing")}>
+      {t("nothingHelp")}
+    </EmptyState>
+  );
+}
+
+/** What happened to each message with a key or id. */
+export function Timeline({ q, topic }: { q: string; topic?: string }) {
+  const t = useTranslations("search");
+  const query = useTimeline(q, topic);
+  return (
+    <QueryView query={query}>
+      {({ journeys, truncated, unreachable }) => (
+        <>
+          <UnreachableBrokers brokers={unreachable} />
+          {truncated && <Notice>{t("truncated", { count: journeys.length })}</Notice>}
+          {journeys.length === 0 && <NothingFound />}
+          {journeys.map((journey) => (
+            <JourneyCard key={messageKey(journey.message)} journey={journey} />
+          ))}
+        </>
+      )}
+    </QueryView>
+  );
+}

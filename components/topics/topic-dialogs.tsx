@@ -1,0 +1,204 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useRouter } from "next/navigation";
+import { useState } from "react";
+import { toast } from "sonner";
+import { ConfirmDialog, Field, FormDialog, Input, Notice, Select } from "@/components/ui";
+import type { BrokerResult } from "@/lib/api/common";
+import {
+  MAX_QUEUES,
+  MAX_TOPIC_LENGTH,
+  PERMISSIONS,
+  type Placement,
+  type TopicDetail,
+  type TopicPermission,
+} from "@/lib/api/topics";
+import { useBrokers } from "@/lib/hooks/brokers";
+import { useCreateTopic, useDeleteTopic, useUpdateTopic } from "@/lib/hooks/topics";
+import { paths } from "@/lib/paths";
+import { BrokerChoice, BrokerResultsDialog } from "./broker-choice";
+
+type Shape = Omit<Placement, "brokerName">;
+const USUAL_SHAPE: Shape = { readQueueNums: 8, writeQueueNums: 8, permission: "read-write" };
+
+/** The brokers to apply a change to, and what follows it: a toast or, from several brokers, each one's result. */
+function useBrokerChange(brokers: string[], doneText: string, finish: (results: BrokerResult[]) => void) {
+  const t = useTranslations("topics");
+  const [leftOut, setLeftOut] = useState<string[]>([]);
+  const [results, setResults] = useState<BrokerResult[] | null>(null);
+  const chosen = brokers.filter((name) => !leftOut.includes(name));
+  function onSuccess(answer: { results: BrokerResult[] }) {
+    if (answer.results.some(({ ok }) => !ok)) return setResults(answer.results);
+    toast.success(doneText, { description: answer.results.map(({ brokerName }) => brokerName).join(", ") });
+    finish(answer.results);
+  }
+  return {
+    chosen,
+    /** Absent when none is left out, so that the change also reports on brokers that do not answer. */
+    named: leftOut.length > 0 ? chosen : undefined,
+    onSuccess,
+    disabledReason: leftOut.length > 0 && chosen.length === 0 && t("chooseBroker"),
+    choice: <BrokerChoice brokers={brokers} leftOut={leftOut} onChange={setLeftOut} />,
+    report: results && (
+      <BrokerResultsDialog title={t("partlyApplied")} results={results} onClose={() => finish(results)} />
+    ),
+  };
+}
+
+function ShapeFields({ shape, onChange }: { shape: Shape; onChange: (shape: Shape) => void }) {
+  const t = useTranslations("topics");
+  const count = (name: "writeQueueNums" | "readQueueNums") => (
+    <Field label={t(name)}>
+      <Input
+        required
+        type="number"
+        min={1}
+        max={MAX_QUEUES}
+        value={shape[name] || ""}
+        onChange={(event) => onChange({ ...shape, [name]: Number(event.target.value) })}
+      />
+    </Field>
+  );
+  return (
+    <>
+      <div className="grid grid-cols-2 gap-4">
+        {count("writeQueueNums")}
+        {count("readQueueNums")}
+      </div>
+      {shape.readQueueNums > 0 && shape.readQueueNums < shape.writeQueueNums && (
+        <Notice tone="warn">{t("unreadQueues")}</Notice>
+      )}
+      <Field label={t("permission")}>
+        <Select
+          value={shape.permission}
+          onChange={(event) => onChange({ ...shape, permission: event.target.value as TopicPermission })}
+        >
+          {PERMISSIONS.map((permission) => (
+            <option key={permission} value={permission}>
+              {t(`permissions.${permission}`)}
+            </option>
+          ))}
+        </Select>
+      </Field>
+    </>
+  );
+}
+
+export function CreateTopicDialog({ onClose }: { onClose: () => void }) {
+  const t = useTranslations("topics");
+  const router = useRouter();
+  const create = useCreateTopic();
+  const [name, setName] = useState("");
+  const [shape, setShape] = useState(USUAL_SHAPE);
+  const topic = name.trim();
+  const brokers = [...new Set(useBrokers().data?.items.map(({ brokerName }) => brokerName))];
+  const change = useBrokerChange(brokers, t("created", { topic }), () => router.push(paths.topic(topic)));
+  const submit = () => create.mutate({ body: { topic, ...shape, brokers: change.named } }, change);
+  return (
+    change.report ?? (
+      <FormDialog
+        title={t("create")}
+        submitLabel={t("create")}
+        onClose={onClose}
+        onSubmit={submit}
+        busy={create.isPending}
+        error={create.error}
+        disabledReason={change.disabledReason}
+      >
+        <Field label={t("name")} hint={t("nameHint")} error={/[^%|\w-]/.test(topic) && t("nameHint")}>
+          <Input
+            required
+            className="font-mono"
+            maxLength={MAX_TOPIC_LENGTH}
+            value={name}
+            onChange={(event) => setName(event.target.value)}
+          />
+        </Field>
+        <ShapeFields shape={shape} onChange={setShape} />
+        {change.choice}
+      </FormDialog>
+    )
+  );
+}
+
+interface TopicDialogProps {
+  topic: TopicDetail;
+  onClose: () => void;
+}
+
+function messagesIn({ queues }: TopicDetail, brokers: string[], fromQueueId = 0): number {
+  const counted = queues.filter(({ brokerName, queueId }) => brokers.includes(brokerName) && queueId >= fromQueueId);
+  return counted.reduce((sum, { minOffset, maxOffset }) => sum + maxOffset - minOffset, 0);
+}
+
+export function EditTopicDialog({ topic, onClose }: TopicDialogProps) {
+  const t = useTranslations("topics");
+  const update = useUpdateTopic();
+  const [{ readQueueNums, writeQueueNums, permission }] = useState(topic.brokers[0] ?? USUAL_SHAPE);
+  // Only what was edited is sent, so that brokers keep their differences in the rest.
+  const [edits, setEdits] = useState<Partial<Shape>>({});
+  const shape = { readQueueNums, writeQueueNums, permission, ...edits };
+  const change = useBrokerChange(
+    topic.brokers.map(({ brokerName }) => brokerName),
+    t("changed", { topic: topic.topic }),
+    onClose,
+  );
+  const stranded = edits.readQueueNums ? messagesIn(topic, change.chosen, edits.readQueueNums) : 0;
+  const edit = (next: Shape) =>
+    setEdits({
+      ...edits,
+      ...Object.fromEntries(Object.entries(next).filter(([name, value]) => value !== shape[name as keyof Shape])),
+    });
+  const submit = () =>
+    update.mutate({ params: { topic: topic.topic }, body: { ...edits, brokers: change.named } }, change);
+  return (
+    change.report ?? (
+      <FormDialog
+        title={t("editTitle", { topic: topic.topic })}
+        description={t("editHelp")}
+        submitLabel={t("apply")}
+        onClose={onClose}
+        onSubmit={submit}
+        busy={update.isPending}
+        error={update.error}
+        disabledReason={change.disabledReason}
+      >
+        <ShapeFields shape={shape} onChange={edit} />
+        {stranded > 0 && <Notice tone="warn">{t("stranded", { count: stranded })}</Notice>}
+        {change.choice}
+      </FormDialog>
+    )
+  );
+}
+
+export function DeleteTopicDialog({ topic, onClose }: TopicDialogProps) {
+  const t = useTranslations("topics");
+  const router = useRouter();
+  const remove = useDeleteTopic();
+  const change = useBrokerChange(
+    topic.brokers.map(({ brokerName }) => brokerName),
+    t("deleted", { topic: topic.topic }),
+    () => router.push("/topics"),
+  );
+  const submit = () => remove.mutate({ params: { topic: topic.topic }, query: { broker: change.named } }, change);
+  return (
+    change.report ?? (
+      <ConfirmDialog
+        name={topic.topic}
+        title={t("deleteTitle", { topic: topic.topic })}
+        submitLabel={t("delete")}
+        onClose={onClose}
+        onSubmit={submit}
+        busy={remove.isPending}
+        error={remove.error}
+        disabledReason={change.disabledReason}
+      >
+        <p>{t("deleteEffect", { count: messagesIn(topic, change.chosen) })}</p>
+        {Boolean(topic.groups?.length) && (
+          <Notice tone="warn">{t("deleteReaders", { groups: topic.groups?.join(", ") ?? "" })}</Notice>
+        )}
+        {change.choice}
+      </ConfirmDialog>
+    )
+  );
+}

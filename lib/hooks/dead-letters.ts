@@ -1,0 +1,52 @@
+import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
+import { useEffect, useRef, useState } from "react";
+import { api, apiStream } from "../api/client";
+import {
+  listDeadLetterGroups,
+  redriveDeadLetters,
+  type RedriveProgress,
+  type RedriveRequest,
+} from "../api/dead-letters";
+import { messagesKey } from "./messages";
+
+const deadLettersKey = ["dead-letters"];
+/** A redrive keeps this many results to show, and as many failures besides. The counts cover all. */
+const MAX_KEPT_RESULTS = 1000;
+
+export const useDeadLetterGroups = () =>
+  useQuery({
+    queryKey: deadLettersKey,
+    queryFn: ({ signal }) => api(listDeadLetterGroups, { signal }),
+    refetchInterval: 5000,
+  });
+
+function accumulate(old: RedriveProgress | null, line: RedriveProgress): RedriveProgress {
+  const all = [...(old?.results ?? []), ...line.results];
+  const failed = all.filter(({ status }) => status === "failed").slice(0, MAX_KEPT_RESULTS);
+  return {
+    ...line,
+    results: [...failed, ...all.filter(({ status }) => status !== "failed").slice(0, MAX_KEPT_RESULTS)],
+  };
+}
+
+export function useRedrive(group: string) {
+  const client = useQueryClient();
+  const [progress, setProgress] = useState<RedriveProgress | null>(null);
+  const running = useRef<AbortController | null>(null);
+  const stop = () => running.current?.abort();
+  useEffect(() => stop, []);
+  const mutation = useMutation({
+    async mutationFn(body: RedriveRequest) {
+      const { signal } = (running.current = new AbortController());
+      try {
+        for await (const line of apiStream(redriveDeadLetters, { params: { group }, body, signal })) {
+          setProgress((old) => accumulate(old, line));
+        }
+      } catch (error) {
+        if (!signal.aborted) throw error;
+      }
+    },
+    onSettled: () => [deadLettersKey, messagesKey].forEach((queryKey) => void client.invalidateQueries({ queryKey })),
+  });
+  return { start: mutation.mutate, isRunning: mutation.isPending, error: mutation.error, progress, stop };
+}

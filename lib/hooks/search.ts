@@ -1,0 +1,34 @@
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { api } from "../api/client";
+import { searchMessages } from "../api/search";
+import { getTimeline } from "../api/timeline";
+
+const TIMELINE_REFRESH_MS = 5000;
+const QUICK_RESULTS = 5;
+const TYPING_PAUSE_MS = 200;
+
+export const useSearch = (q: string, topic?: string) =>
+  useInfiniteQuery({
+    queryKey: ["search", q, topic],
+    queryFn: ({ pageParam, signal }) => api(searchMessages, { query: { q, topic, cursor: pageParam }, signal }),
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.nextCursor,
+  });
+
+export const useTimeline = (q: string, topic?: string) =>
+  useQuery({
+    queryKey: ["timeline", q, topic],
+    queryFn: ({ signal }) => api(getTimeline, { query: { q, topic }, signal }),
+    refetchInterval: TIMELINE_REFRESH_MS,
+  });
+
+/** The newest few matches of what is being typed. The next keystroke cancels a request that is still waiting. */
+export const useQuickSearch = (q: string) =>
+  useQuery({
+    queryKey: ["quick-search", q],
+    queryFn: async ({ signal }) => {
+      await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+      return api(searchMessages, { query: { q, limit: QUICK_RESULTS }, signal });
+    },
+    enabled: q !== "",
+  });

@@ -1,0 +1,53 @@
+/** A JSON value as it was written. Numbers stay text, and members keep their order and their repeats. */
+export type JsonNode =
+  | { kind: "object" | "array"; name: string | null; children: JsonNode[] }
+  | { kind: "string" | "number" | "literal"; name: string | null; text: string };
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  let at = start + 1;
+  while (text[at] !== '"') at += text[at] === "\\" ? 2 : 1;
+  return at + 1;
+}
+
+/** Of valid JSON: brackets, strings, numbers and literals, without commas and colons. */
+function* tokens(text: string): Generator<string> {
+  const next = /["{}[\]]|[^\s,:"{}[\]]+/g;
+  for (let match = next.exec(text); match; match = next.exec(text)) {
+    if (match[0] === '"') next.lastIndex = endOfString(text, match.index);
+    yield text.slice(match.index, next.lastIndex);
+  }
+}
+
+/** Null unless the text is a JSON object or array. `JSON.parse` alone would round 9007199254740993. */
+export function parseJsonTree(source: string): JsonNode | null {
+  const text = source.replace(/^\uFEFF/, "");
+  if (!/^\s*[{[]/.test(text) || !isJson(text)) return null;
+  const top: JsonNode & { kind: "object" | "array" } = { kind: "array", name: null, children: [] };
+  const open = [top];
+  let name: string | null = null;
+  for (const token of tokens(text)) {
+    const parent = open.at(-1) ?? top;
+    if (token === "}" || token === "]") open.pop();
+    else if (parent.kind === "object" && name === null) name = JSON.parse(token) as string;
+    else {
+      if (token === "{" || token === "[") {
+        const node: typeof top = { kind: token === "{" ? "object" : "array", name, children: [] };
+        parent.children.push(node);
+        open.push(node);
+      } else if (token.startsWith('"')) {
+        parent.children.push({ kind: "string", name, text: JSON.stringify(JSON.parse(token)) });
+      } else parent.children.push({ kind: /^[-\d]/.test(token) ? "number" : "literal", name, text: token });
+      name = null;
+    }
+  }
+  return top.children[0] ?? null;
+}

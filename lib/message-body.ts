@@ -1,0 +1,33 @@
+import type { FullMessage } from "./api/messages";
+
+const HEX_ROW_BYTES = 16;
+
+export function bodyBytes({ body, bodyEncoding }: Pick<FullMessage, "body" | "bodyEncoding">): Uint8Array {
+  if (bodyEncoding === "utf8") return new TextEncoder().encode(body);
+  return Uint8Array.from(atob(body), (character) => character.charCodeAt(0));
+}
+
+/** Bytes that the encoding cannot read become U+FFFD. */
+export function decodeBody(bytes: Uint8Array, encoding: "utf-8" | "gbk"): string {
+  return new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
+}
+
+/** Lines of an offset, sixteen bytes, and the same bytes as ASCII. */
+export function hexDump(bytes: Uint8Array): string {
+  const lines: string[] = [];
+  for (let at = 0; at < bytes.length; at += HEX_ROW_BYTES) {
+    const row = [...bytes.subarray(at, at + HEX_ROW_BYTES)];
+    const hex = row.map((byte) => byte.toString(16).padStart(2, "0")).join(" ");
+    const ascii = row.map((byte) => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : ".")).join("");
+    lines.push(`${at.toString(16).padStart(8, "0")}  ${hex.padEnd(HEX_ROW_BYTES * 3)} ${ascii}`);
+  }
+  return lines.join("\n");
+}
+
+/** What clients and brokers write for themselves. An edited copy starts without these. */
+const SYSTEM_PROPERTY =
+  /^(KEYS|TAGS|UNIQ_KEY|WAIT|CLUSTER|DELAY|REAL_TOPIC|REAL_QID|RETRY_TOPIC|ORIGIN_MESSAGE_ID|(MAX_)?RECONSUME_TIMES?|TRAN_\w+|TRANSACTION_CHECK_TIMES|CHECK_IMMUNITY_TIME_IN_SECONDS|PGROUP|TIMER_\w+|GANTRY_\w+|M(IN|AX)_OFFSET|MSG_REGION|TRACE_ON|CONSUME_START_TIME|__\w+#?)$/;
+
+export function isSystemProperty(name: string): boolean {
+  return name !== "__proto__" && SYSTEM_PROPERTY.test(name);
+}
