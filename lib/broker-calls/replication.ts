@@ -49,6 +49,7 @@ export const failoverStatusSchema = z.object({
   epoch: z.number(),
   leader: z.string().nullable(),
   /** Broker addresses. */
+  members: z.array(z.string()),
   inSync: z.array(z.string()),
   minInSyncReplicas: z.number(),
   /** Why etcd could not be asked, in which case the rest is what it last said. */

@@ -9,6 +9,8 @@ export type RoleName = "master" | "slave" | "read-only";
 
 export class Role {
   readonly changed = new Signal<[role: RoleName]>();
+  /** Under failover, the broker id that this broker has while it follows. It stands in for the setting. */
+  followerId: number | undefined = undefined;
 
   constructor(
     private name: RoleName,

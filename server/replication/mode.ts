@@ -31,5 +31,6 @@ export interface Mode {
   start?(): Promise<void>;
   status?(): FailoverStatus;
   handOver?(address: string): Promise<number>;
+  forget?(address: string): Promise<void>;
   stop(): Promise<void>;
 }

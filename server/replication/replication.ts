@@ -108,8 +108,9 @@ export class Replication {
     return this.mode.handOver(address);
   }
 
-  forget(address: string): Promise<void> {
-    return this.parts.master.roster.forget(address);
+  async forget(address: string): Promise<void> {
+    await this.parts.master.roster.forget(address);
+    await this.mode.forget?.(address);
   }
 
   async stop(): Promise<void> {

@@ -73,6 +73,11 @@ export class AdminClient {
     return (await this.directory.list()).nodes;
   }
 
+  /** After a change to the cluster: asks the name servers again, and stops remembering a broker that has gone. */
+  rediscover(goneAddress?: string): void {
+    this.directory.invalidate(goneAddress);
+  }
+
   async nameServers(): Promise<NameServerStatus[]> {
     return (await this.directory.list()).nameServers;
   }

@@ -60,6 +60,11 @@ export class Directory {
     return latest.listing;
   }
 
+  invalidate(goneAddress?: string): void {
+    this.latest = undefined;
+    if (goneAddress !== undefined) this.seen.delete(goneAddress);
+  }
+
   private async discover(): Promise<Listing> {
     const [embedded, answers] = await Promise.all([
       this.embeddedNode(),

@@ -5,6 +5,7 @@ import { deadLetterHandlers } from "./dead-letters";
 import { messageHandlers } from "./messages";
 import { metricHandlers } from "./metrics";
 import { pendingHandlers } from "./pending";
+import { replicationHandlers } from "./replication";
 import { savedQueryHandlers } from "./saved-queries";
 import { searchHandlers } from "./search";
 import { sessionHandlers } from "./session";
@@ -23,6 +24,7 @@ export const handlers: Handler[] = [
   // Brokers
   ...clusterHandlers,
   ...pendingHandlers,
+  ...replicationHandlers,
   // Messages
   ...topicHandlers,
   ...messageHandlers,

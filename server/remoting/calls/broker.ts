@@ -39,7 +39,7 @@ export function registerBrokerCalls(
   dispatcher.call(statusCall, () => ({
     clusterName: settings.brokerClusterName,
     brokerName: settings.brokerName,
-    brokerId: role.isMaster ? 0 : settings.brokerId,
+    brokerId: role.isMaster ? 0 : (role.followerId ?? settings.brokerId),
     address: endpoint.address,
     version,
     role: role.current,

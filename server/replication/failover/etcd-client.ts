@@ -71,6 +71,10 @@ export class EtcdClient {
     return (await this.call((client) => client.kv.txn({ compare, success }))).succeeded;
   }
 
+  async delete(key: string): Promise<void> {
+    await this.call((client) => client.delete().key(key).exec());
+  }
+
   async grantLease(seconds: number): Promise<string> {
     const { ID, error } = await this.call((client) => client.leaseClient.leaseGrant({ TTL: seconds }));
     if (error) throw new Error(error);

@@ -39,6 +39,7 @@ export class Failover implements Mode {
     this.keys = new GroupKeys(parts.settings);
     this.loop = new Loop(clock, () => this.poll());
     store.setVisibleLimit(this.confirmed);
+    broker.role.followerId = parts.settings.brokerId || 1;
     broker.sender.diverters.unshift(() => this.requireTerm().checkQuorum());
     broker.sender.replicaWait = (endLogOffset, done) =>
       this.office
@@ -61,10 +62,12 @@ export class Failover implements Mode {
 
   status(): FailoverStatus {
     const { state, leader, members } = this.view ?? {};
-    const inSync = [...(members?.values() ?? [])].filter(({ memberId }) => state?.inSync.includes(memberId));
+    const all = [...(members?.values() ?? [])];
+    const inSync = all.filter(({ memberId }) => state?.inSync.includes(memberId));
     return {
       epoch: state?.epoch ?? 0,
       leader: leader?.brokerAddr ?? null,
+      members: all.map(({ brokerAddr }) => brokerAddr),
       inSync: inSync.map(({ brokerAddr }) => brokerAddr),
       minInSyncReplicas: this.parts.settings.minInSyncReplicas,
       etcdError: this.etcdError,
@@ -97,7 +100,16 @@ export class Failover implements Mode {
     return office.epoch + 1;
   }
 
-  /** A leader lets its followers catch up and resigns, so that the next one need not wait for the lease to end. */
+  async forget(address: string): Promise<void> {
+    const { members, state } = await this.keys.read();
+    for (const [brokerId, { memberId, brokerAddr }] of members) {
+      if (brokerAddr !== address) continue;
+      if (state?.inSync.includes(memberId)) throw new Refusal("bad-request", `${address} is still in the in-sync set.`);
+      await this.keys.removeMember(brokerId);
+    }
+  }
+
+  /** A leader resigns, so that the next one need not wait for the lease to end. */
   async stop(): Promise<void> {
     await this.loop.stop();
     await Promise.all([this.stepDown("It is stopping"), this.slave?.stop()]);
@@ -185,7 +197,7 @@ export class Failover implements Mode {
       if (!(await this.keys.enrol(view, brokerId, member))) return;
     }
     if (brokerId === this.followerId) return;
-    this.followerId = brokerId;
+    this.followerId = this.parts.broker.role.followerId = brokerId;
     this.parts.announce();
   }
 

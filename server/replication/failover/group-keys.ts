@@ -53,6 +53,10 @@ export class GroupKeys {
     return view;
   }
 
+  removeMember(brokerId: number): Promise<void> {
+    return this.etcd.delete(`${this.prefix}members/${brokerId}`);
+  }
+
   /** Each of these three resolves with false if another member changed the keys since `view` was read. */
   enrol(view: GroupView, brokerId: number, member: Member): Promise<boolean> {
     const key = `${this.prefix}members/${brokerId}`;

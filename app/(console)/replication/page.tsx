@@ -1,0 +1,1 @@
+export { ReplicationPage as default } from "@/components/replication/replication-page";

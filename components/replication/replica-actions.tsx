@@ -1,0 +1,118 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useState } from "react";
+import { toast } from "sonner";
+import { Button, ConfirmDialog, FormDialog } from "@/components/ui";
+import type { Replica, ReplicaGroup } from "@/lib/api/replication";
+import { useFormat } from "@/lib/hooks/format";
+import { useForgetReplica, useHandOver, useResyncReplica } from "@/lib/hooks/replication";
+import { isLinked, needsResync } from "./replica-state";
+
+interface Props {
+  group: ReplicaGroup;
+  replica: Replica;
+}
+type DialogProps = Props & { onClose: () => void };
+
+const DIALOGS = { resync: ResyncDialog, handOver: HandOverDialog, forget: ForgetDialog };
+type Action = keyof typeof DIALOGS;
+
+export function ReplicaActions({ group, replica }: Props) {
+  const t = useTranslations("replication");
+  const [action, setAction] = useState<Action>();
+  const Dialog = action && DIALOGS[action];
+  const button = (name: Action, disabledReason: string | false, isUrgent = false) => (
+    <Button
+      size="sm"
+      variant={isUrgent ? "primary" : "secondary"}
+      needs="admin"
+      disabledReason={disabledReason}
+      onClick={() => setAction(name)}
+    >
+      {t(`${name}.button`)}
+    </Button>
+  );
+  const isMissing = replica.state === "missing";
+  const canResync = isLinked(replica) || needsResync(replica);
+  return (
+    <>
+      {group.failover &&
+        !isMissing &&
+        button("handOver", !(replica.isInSync && isLinked(replica)) && t("handOver.notInSync"))}
+      {!isMissing &&
+        button(
+          "resync",
+          replica.kind === "gantry" ? !canResync && t("resync.noMaster") : t("resync.apache"),
+          needsResync(replica),
+        )}
+      {isMissing && button("forget", replica.isInSync === true && t("forget.inSync"))}
+      {Dialog && <Dialog group={group} replica={replica} onClose={() => setAction(undefined)} />}
+    </>
+  );
+}
+
+const requestOf = ({ group, replica }: Props) => ({
+  params: { broker: group.brokerName },
+  body: { replica: replica.address },
+});
+
+function ResyncDialog({ onClose, ...props }: DialogProps) {
+  const t = useTranslations("replication.resync");
+  const format = useFormat();
+  const resync = useResyncReplica();
+  const { master } = props.group;
+  const replica = props.replica.address;
+  const onSuccess = () => {
+    toast.success(t("done", { replica }));
+    onClose();
+  };
+  return (
+    <ConfirmDialog
+      title={t("title", { replica })}
+      name={replica}
+      submitLabel={t("submit")}
+      onSubmit={() => resync.mutate(requestOf(props), { onSuccess })}
+      {...{ onClose, busy: resync.isPending, error: resync.error }}
+    >
+      <p>{t("effect")}</p>
+      <p>
+        {master?.kind === "rocketmq" ? t("fromApache") : t("fromGantry", { size: format.bytes(master?.logBytes ?? 0) })}
+      </p>
+    </ConfirmDialog>
+  );
+}
+
+function HandOverDialog({ onClose, ...props }: DialogProps) {
+  const t = useTranslations("replication.handOver");
+  const handOver = useHandOver();
+  const replica = props.replica.address;
+  const onSuccess = () => {
+    toast.success(t("done", { replica }));
+    onClose();
+  };
+  return (
+    <FormDialog
+      title={t("title", { replica })}
+      submitLabel={t("submit")}
+      onSubmit={() => handOver.mutateAsync(requestOf(props)).then(onSuccess, () => undefined)}
+      {...{ onClose, busy: handOver.isPending, error: handOver.error }}
+    >
+      <p>{t("effect")}</p>
+    </FormDialog>
+  );
+}
+
+function ForgetDialog({ onClose, ...props }: DialogProps) {
+  const t = useTranslations("replication.forget");
+  const forget = useForgetReplica();
+  return (
+    <FormDialog
+      title={t("title", { replica: props.replica.address })}
+      submitLabel={t("button")}
+      onSubmit={() => forget.mutate(requestOf(props), { onSuccess: onClose })}
+      {...{ onClose, busy: forget.isPending, error: forget.error }}
+    >
+      <p>{t("effect")}</p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,45 @@
+import { readReplication, type ReplicationStatus } from "@/lib/broker-calls/replication";
+import { GantryError } from "@/server/base/errors";
+import { kvTableSchema, RequestCode } from "@/server/protocol";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+
+/** What one broker process says of itself. An Apache broker tells only the range of its log. */
+export interface NodeReport {
+  node: BrokerRef;
+  kind: "gantry" | "rocketmq" | null;
+  status?: ReplicationStatus;
+  range?: Pick<ReplicationStatus, "minLogOffset" | "endLogOffset">;
+  error?: string;
+}
+
+async function ask(admin: AdminClient, node: BrokerRef, countUnreplicated: boolean): Promise<NodeReport> {
+  if (await admin.supports(node, readReplication)) {
+    const status = await admin.call(node, readReplication, { countUnreplicated });
+    return { node, kind: "gantry", status, range: status };
+  }
+  const { table } = await admin.read(node, { code: RequestCode.GET_BROKER_RUNTIME_INFO }, kvTableSchema);
+  const offset = (key: string) => Math.max(0, Number(table.get(key)) || 0);
+  const kind = (await admin.capabilitiesOf(node)).length > 0 ? "gantry" : "rocketmq";
+  return {
+    node,
+    kind,
+    range: { minLogOffset: offset("commitLogMinOffset"), endLogOffset: offset("commitLogMaxOffset") },
+  };
+}
+
+/** Asks every broker process, and gathers the answers by broker name. */
+export async function reportsByGroup(
+  admin: AdminClient,
+  countUnreplicated: boolean,
+): Promise<Map<string, NodeReport[]>> {
+  const report = (node: BrokerRef) =>
+    ask(admin, node, countUnreplicated).catch((error: unknown): NodeReport => {
+      if (error instanceof GantryError) return { node, kind: null, error: error.message };
+      throw error;
+    });
+  const groups = new Map<string, NodeReport[]>();
+  for (const answer of await Promise.all((await admin.nodes()).map(report))) {
+    groups.set(answer.node.brokerName, [...(groups.get(answer.node.brokerName) ?? []), answer]);
+  }
+  return groups;
+}
