@@ -78,12 +78,14 @@ export class Auth {
 
   async signIn(username: string, password: string, exchange: Exchange): Promise<void> {
     const address = clientAddress(exchange.request) ?? "";
-    const waitSeconds = Math.ceil((this.byAddress.take(address) || this.byUser.take(username)) / 1000);
+    const user = this.users.findByName(username);
+    // Guesses count against one password, so a reset lets a locked-out user in at once.
+    const account = `${username} ${user ? this.users.passwordStamp(user.id) : ""}`;
+    const waitSeconds = Math.ceil((this.byAddress.take(address) || this.byUser.take(account)) / 1000);
     if (waitSeconds > 0) {
       exchange.responseHeaders.set("retry-after", String(waitSeconds));
       throw new HttpError(429, "rate-limited", `Too many failed sign-ins. Try again in ${waitSeconds} s.`);
     }
-    const user = this.users.findByName(username);
     // An unknown name takes the same path, so that the time of the answer does not give it away.
     const answer = await (
       await this.library()
@@ -93,7 +95,7 @@ export class Auth {
     });
     if (!answer.ok || !user) throw new HttpError(401, "wrong-credentials", "The user name or the password is wrong.");
     this.byAddress.giveBack(address);
-    this.byUser.giveBack(username);
+    this.byUser.giveBack(account);
     this.users.noteSignIn(user.id);
     this.db.delete(sessions).where(lt(sessions.expiresAt, new Date())).run();
     passCookies(answer.headers, exchange);

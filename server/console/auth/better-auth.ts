@@ -21,6 +21,7 @@ export function createBetterAuth(db: Database, secrets: InstallSecrets, log: Log
       provider: "sqlite",
       schema: { user: users, session: sessions, account: accounts, verification: verifications },
     }),
+    user: { additionalFields: { role: { type: "string", input: false } } },
     emailAndPassword: { enabled: true, disableSignUp: true },
     session: { expiresIn: SESSION_SECONDS, disableSessionRefresh: true },
     telemetry: { enabled: false },

@@ -75,6 +75,11 @@ export class Users {
     });
   }
 
+  /** Changes whenever the password does. */
+  passwordStamp(id: string): string {
+    return this.db.select().from(accounts).where(eq(accounts.userId, id)).get()?.password ?? "";
+  }
+
   noteSignIn(id: string): void {
     this.db.update(users).set({ lastSignInAt: this.clock.nowMs() }).where(eq(users.id, id)).run();
   }

@@ -7,8 +7,12 @@ function firstValue(request: Request, header: string): string | undefined {
 
 function isOwnOrigin(request: Request, origin: string): boolean {
   if (!URL.canParse(origin)) return false;
-  const { host } = new URL(origin);
-  return [firstValue(request, "x-forwarded-host"), firstValue(request, "host")].includes(host);
+  const { host, protocol } = new URL(origin);
+  const forwarded = /(?:^|;)\s*host="?([^";]+)/.exec(firstValue(request, "forwarded") ?? "")?.[1];
+  const defaultPort = protocol === "https:" ? 443 : 80;
+  return [forwarded, firstValue(request, "x-forwarded-host"), firstValue(request, "host")].some(
+    (asked) => asked === host || asked === `${host}:${defaultPort}`,
+  );
 }
 
 /**

@@ -66,7 +66,7 @@ export class Router {
       const context = { ...input, actor, services, request, responseHeaders, signal, audit: trail.add };
       const answer = await run(context as never);
       if (route.stream) {
-        const body = await streamBody(this.jsonLines(answer as AsyncIterable<unknown>, trail, life));
+        const body = await streamBody(this.jsonLines(answer as AsyncIterable<unknown>, trail, life), signal);
         return new Response(body, { headers: { "content-type": "application/x-ndjson", ...STREAM_HEADERS } });
       }
       trail.close();

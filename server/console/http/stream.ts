@@ -2,11 +2,15 @@
  * A body that pulls one chunk at a time, so a slow reader slows the producer. The first chunk is
  * awaited here, so that a failure before it can still become an error status.
  */
-export async function streamBody(chunks: AsyncIterable<string>): Promise<ReadableStream> {
+export async function streamBody(chunks: AsyncIterable<string>, signal: AbortSignal): Promise<ReadableStream> {
   const iterator = chunks[Symbol.asyncIterator]();
   const encoder = new TextEncoder();
   let first: IteratorResult<string> | undefined = await iterator.next();
   let cancelled = false;
+  // Nobody pulls from or cancels a body whose caller left before it was sent, and its producer must still clean up.
+  const abandon = () => void iterator.return?.().catch(() => undefined);
+  if (signal.aborted) abandon();
+  else signal.addEventListener("abort", abandon, { once: true });
   return new ReadableStream<Uint8Array>({
     async pull(controller) {
       const next = first ?? (await iterator.next());

@@ -71,5 +71,5 @@ export async function exportResponse(
     "content-disposition": attachment(`${name.slice(0, 127)}.${format}`),
     ...STREAM_HEADERS,
   };
-  return new Response(await streamBody(chunks(format, batches, signal)), { headers });
+  return new Response(await streamBody(chunks(format, batches, signal), signal), { headers });
 }

@@ -1,0 +1,75 @@
+// The unmodified `ali-ons` client, kept on loopback: left to itself it asks an outside host for name servers.
+import ons from "ali-ons";
+
+const ignore = () => {};
+const logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+const httpclient = { request: () => Promise.reject(new Error("The tests use no outside host")) };
+let instances = 0;
+
+function clientOptions(nameSrv: string) {
+  return {
+    nameSrv,
+    onsAddr: "",
+    httpclient,
+    logger,
+    clientIP: "127.0.0.1",
+    instanceName: `test-${process.pid}-${++instances}`,
+  };
+}
+
+export interface OnsMessage {
+  body: string | Buffer;
+  tag?: string;
+  keys?: string[];
+  properties?: Record<string, string>;
+  delayLevel?: number;
+}
+
+/** The topic must exist: this client does not create one. */
+export async function startOnsProducer(nameSrv: string, producerGroup = "shop") {
+  const producer = new ons.Producer({ ...clientOptions(nameSrv), producerGroup, sendMsgTimeout: 20_000 });
+  producer.on("error", ignore);
+  await producer.ready();
+  function send(topic: string, { body, tag = "", keys, properties, delayLevel }: OnsMessage) {
+    const message = new ons.Message(topic, tag, body);
+    if (keys) message.keys = keys;
+    if (delayLevel) message.delayTimeLevel = delayLevel;
+    Object.assign(message.properties, properties);
+    return producer.send(message);
+  }
+  return { send, close: (): Promise<void> => producer.close() };
+}
+
+export interface OnsConsumerOptions {
+  group: string;
+  topic: string;
+  tags?: string;
+  /** Returning false fails the message. */
+  accept?: (body: string) => boolean;
+  maxReconsumeTimes?: number;
+}
+
+/** Starts at the first offset. `bodies` has every delivery, whether or not it was accepted. */
+export async function startOnsConsumer(
+  nameSrv: string,
+  { group, topic, tags = "*", accept, ...rest }: OnsConsumerOptions,
+) {
+  const consumer = new ons.Consumer({
+    ...clientOptions(nameSrv),
+    consumerGroup: group,
+    consumeFromWhere: "CONSUME_FROM_FIRST_OFFSET",
+    persistConsumerOffsetInterval: 100,
+    pollNameServerInteval: 500,
+    rebalanceInterval: 300,
+    pullTimeDelayMillsWhenException: 200,
+    ...rest,
+  });
+  const bodies: string[] = [];
+  consumer.on("error", ignore);
+  consumer.subscribe(topic, tags, async (message: { body: Buffer }) => {
+    bodies.push(message.body.toString());
+    return accept?.(message.body.toString()) === false ? ons.Consumer.ACTION_RETRY : undefined;
+  });
+  await consumer.ready();
+  return { bodies, close: (): Promise<void> => consumer.close() };
+}

@@ -1,0 +1,99 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { listAudit } from "@/lib/api/audit";
+import { fullPath } from "@/lib/api/define";
+import { handlers } from "../api/handlers";
+import { startTestConsole } from "../testing/test-console";
+
+let app, document, operations;
+
+beforeAll(async () => {
+  app = await startTestConsole();
+  document = await (await app.client().fetch("/api/v1/openapi.json")).json();
+  operations = Object.entries(document.paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({
+      label: `${method} ${path}`,
+      url: path.replace(/\{\w+\}/g, "1"),
+      method: method.toUpperCase(),
+      role: operation["x-role"],
+      id: operation.operationId,
+    })),
+  );
+});
+afterAll(() => app.stop());
+
+/** The operations that do not answer with the status. */
+async function exceptions(client, chosen, status) {
+  expect(chosen.length).toBeGreaterThan(0);
+  const answers = await Promise.all(chosen.map(({ url, method }) => client.fetch(url, { method })));
+  return chosen.filter((_, index) => answers[index].status !== status).map(({ label }) => label);
+}
+
+describe("the OpenAPI document", () => {
+  it("has every route under /api/v1, once", () => {
+    const declared = handlers.map(({ route }) => `${route.method.toLowerCase()} ${fullPath(route)}`);
+    expect(operations.map(({ label }) => label).sort()).toEqual(
+      declared.filter((label) => label.includes(" /api/v1/")).sort(),
+    );
+    expect(new Set(operations.map(({ id }) => id)).size).toBe(operations.length);
+  });
+
+  it("declares each parameter of each path", () => {
+    for (const [path, methods] of Object.entries(document.paths)) {
+      for (const { parameters } of Object.values(methods)) {
+        const declared = parameters.filter((parameter) => parameter.in === "path").map(({ name }) => name);
+        expect(declared.sort(), path).toEqual([...path.matchAll(/\{(\w+)\}/g)].map((match) => match[1]).sort());
+      }
+    }
+  });
+
+  it("refers to nothing that it lacks", () => {
+    const targets = new Set([...JSON.stringify(document).matchAll(/"\$ref":"([^"]+)"/g)].map((match) => match[1]));
+    const missing = [...targets].filter(
+      (target) =>
+        !target
+          .split("/")
+          .slice(1)
+          .reduce((node, key) => node?.[key], document),
+    );
+    expect(missing).toEqual([]);
+  });
+});
+
+describe("every documented route", () => {
+  const changes = () => operations.filter(({ method }) => method !== "GET");
+
+  it("refuses a stranger, but for the health check", async () => {
+    expect(await exceptions(app.client(), operations, 401)).toEqual(["get /api/v1/health"]);
+  });
+
+  it("refuses a made-up token and a made-up cookie", async () => {
+    const forged = [{ authorization: "Bearer gantry_guess" }, { cookie: "gantry.session_token=guess.guess" }];
+    for (const headers of forged) expect(await exceptions(app.client(headers), operations, 401)).toHaveLength(1);
+  });
+
+  it("refuses a viewer's change, and records the attempt", async () => {
+    expect(await exceptions(app.as("viewer", "onlooker"), changes(), 403)).toEqual([]);
+    const { items } = await app.api(listAudit, { query: { actor: "onlooker", action: "topic.delete" } });
+    expect(items).toMatchObject([{ outcome: "refused", actorKind: "token" }]);
+  });
+
+  it("keeps an admin's routes from an operator", async () => {
+    expect(
+      await exceptions(
+        app.as("operator"),
+        operations.filter(({ role }) => role === "admin"),
+        403,
+      ),
+    ).toEqual([]);
+  });
+
+  it("refuses a change from a foreign origin, even with an admin's credentials", async () => {
+    const foreign = { fetch: (url, init) => app.fetch(url, { ...init, headers: { origin: "https://other.test" } }) };
+    expect(await exceptions(foreign, changes(), 403)).toEqual([]);
+  });
+});
+
+it("leaves only signing in open outside the documented routes", () => {
+  const open = handlers.filter(({ route }) => route.role === "public").map(({ route }) => route.id);
+  expect(open.sort()).toEqual(["health.get", "session.get", "session.setUp", "session.signIn", "session.signOut"]);
+});
