@@ -4,7 +4,7 @@
  * The two must agree on whatever this one accepts.
  */
 import { Command } from "./command";
-import { Fields } from "./fields";
+import { Fields, NO_FIELDS } from "./fields";
 import { internText } from "./intern";
 import { escapeLength } from "./json-escapes";
 
@@ -70,19 +70,24 @@ function int32At(source: Buffer, start: number, end: number): number {
   return negative ? -value | 0 : value;
 }
 
-/** Adds the value's start and end to `spans`, in the form that `Fields` reads. */
-function scanValue(source: Buffer, start: number, end: number, spans: number[]): number {
+/** Filled for each header and then copied once, which is quicker than growing a list. */
+const spans = Array.from({ length: MAX_FIELDS * 4 }, () => 0);
+
+/** Puts the value's start and end in `spans` at `slot`, in the form that `Fields` reads. */
+function scanValue(source: Buffer, start: number, end: number, slot: number): number {
   if (source[start] !== QUOTE) {
     let after = skipInteger(source, start, end);
     if (after < 0) after = skipWord(source, start, end, source[start] === TRUE[0] ? TRUE : FALSE);
-    spans.push(start, after);
+    spans[slot] = start;
+    spans[slot + 1] = after;
     return after;
   }
   let escaped = false;
   for (let at = start + 1; at < end;) {
     const byte = source[at];
     if (byte === QUOTE) {
-      spans.push(start + 1, escaped ? ~at : at);
+      spans[slot] = start + 1;
+      spans[slot + 1] = escaped ? ~at : at;
       return at + 1;
     }
     if (byte !== BACKSLASH) {
@@ -98,16 +103,19 @@ function scanValue(source: Buffer, start: number, end: number, spans: number[]):
 }
 
 function scanFields(source: Buffer, at: number, end: number, command: Command): number {
-  const spans: number[] = [];
-  command.fields = new Fields(source, spans);
+  command.fields = NO_FIELDS;
   if (source[at] === CLOSE) return at + 1;
-  for (let count = 0; count < MAX_FIELDS && source[at] === QUOTE; count++) {
+  for (let slot = 0; slot < spans.length && source[at] === QUOTE; slot += 4) {
     const keyEnd = skipPlainText(source, at + 1, end);
     if (keyEnd < 0 || source[keyEnd + 1] !== COLON) break;
-    spans.push(at + 1, keyEnd);
-    at = scanValue(source, keyEnd + 2, end, spans);
+    spans[slot] = at + 1;
+    spans[slot + 1] = keyEnd;
+    at = scanValue(source, keyEnd + 2, end, slot + 2);
     if (at < 0) break;
-    if (source[at] === CLOSE) return at + 1;
+    if (source[at] === CLOSE) {
+      command.fields = new Fields(source, spans.slice(0, slot + 4));
+      return at + 1;
+    }
     if (source[at++] !== COMMA) break;
   }
   return GIVE_UP;

@@ -51,7 +51,7 @@ export class OutputBuffer {
     for (let bound = 10; value >= bound; bound *= 10) this.at++;
     let at = this.at++;
     do {
-      const rest = Math.floor(value / 10);
+      const rest = value <= 0x7fffffff ? ((value | 0) / 10) | 0 : Math.floor(value / 10);
       block[at--] = ZERO + (value - rest * 10);
       value = rest;
     } while (value > 0);

@@ -159,6 +159,7 @@ export class Failover implements Mode {
     if (leader?.lease !== office.lease.id || state?.epoch !== office.epoch)
       return this.stepDown("etcd no longer names it");
     if (!this.canWrite()) return this.stepDown("Its store cannot write");
+    if (office.term.isStranded()) return this.stepDown("It cannot reach enough of the in-sync set");
     await office.term.reviewSet(state.inSync, async (inSync) => {
       const isSaved = await this.keys.writeState(view, { ...state, inSync });
       if (isSaved) this.view = { ...view, state: { ...state, inSync } };

@@ -38,6 +38,7 @@ export class Term implements AckPolicy {
   private readonly waits: AckWaits;
   /** The tables that an operator was told are safe, or is waiting to be told. */
   private promisedTables = 0;
+  private quorumSeenAtMs: number | undefined;
   private hasEnded = false;
 
   constructor(private readonly options: TermOptions) {
@@ -118,6 +119,17 @@ export class Term implements AckPolicy {
       wanted.size === stored.length && stored.every((id) => wanted.has(id)) && awaited.size === this.awaited.size;
     if (!isUnchanged && (await save([...wanted]))) this.awaited = awaited;
     this.onAck();
+  }
+
+  /**
+   * Whether it has lost replicas that the set cannot shrink without. They may be cut off from this leader
+   * only, and able to go on together. A term that never had them is not stranded, so resigning cannot repeat.
+   */
+  isStranded(): boolean {
+    const { clock, settings } = this.options.parts;
+    const lively = [...this.awaited].map((id) => this.linkOf(id)).filter((link) => link && this.isLively(link));
+    if (lively.length + 1 >= settings.minInSyncReplicas) this.quorumSeenAtMs = clock.monotonicMs();
+    return clock.monotonicMs() - (this.quorumSeenAtMs ?? Infinity) > settings.slaveTimeout;
   }
 
   /** Whether a replica holds the whole log and the newest tables, as a successor must. */

@@ -1,0 +1,36 @@
+// A real etcd on free ports. `npm test` installs it.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, type AddressInfo } from "node:net";
+import { temporaryFolder } from "./product";
+
+async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
+  return ports;
+}
+
+export async function startEtcd(attempts = 3): Promise<{ address: string; stop(): void }> {
+  const [clientUrl, peerUrl] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+  const child = spawn("etcd", [
+    ...["--data-dir", temporaryFolder(), "--logger", "zap", "--initial-cluster", `default=${peerUrl}`],
+    ...["--listen-client-urls", clientUrl, "--advertise-client-urls", clientUrl],
+    ...["--listen-peer-urls", peerUrl, "--initial-advertise-peer-urls", peerUrl],
+  ]);
+  const stop = () => void child.kill("SIGKILL");
+  process.on("exit", stop);
+  let output = "";
+  const isReady = await new Promise<boolean>((resolve, reject) => {
+    child.stderr.on("data", (text) => /serving (insecure )?client/.test((output += text)) && resolve(true));
+    child.on("error", () =>
+      reject(new Error("etcd is not on the PATH. Run the tests with npm test, which installs it.")),
+    );
+    child.on("close", () => resolve(false));
+  });
+  if (isReady) return { address: new URL(clientUrl).host, stop };
+  // Another test may have taken a port in the meantime.
+  if (attempts > 1) return startEtcd(attempts - 1);
+  throw new Error(`etcd did not start: ${output}`);
+}
