@@ -7,7 +7,8 @@ import { Button, Copyable, Dash, Facts, LinkButton, Time, Toolbar } from "@/comp
 import type { FullMessage } from "@/lib/api/messages";
 import { useBrokers } from "@/lib/hooks/brokers";
 import { isSystemProperty } from "@/lib/message-body";
-import { paths, withQuery } from "@/lib/paths";
+import { paths } from "@/lib/paths";
+import { storePaths } from "@/lib/store-paths";
 import { BodyView } from "./body-view";
 import { SendDialog } from "./send-dialog";
 
@@ -96,7 +97,7 @@ export function MessageActions({ message, size }: { message: FullMessage; size?:
         </LinkButton>
       )}
       {isGantry && (
-        <LinkButton size={size} href={withQuery("/store/segments", { broker: brokerName, at: message.logOffset })}>
+        <LinkButton size={size} href={storePaths({ broker: brokerName }).record(message.logOffset)}>
           <Binary />
           {t("inLog")}
         </LinkButton>

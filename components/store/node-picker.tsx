@@ -2,7 +2,8 @@
 import { useTranslations } from "next-intl";
 import { usePathname, useRouter } from "next/navigation";
 import { Select } from "@/components/ui";
-import { useBrokers, useStoreNode } from "@/lib/hooks/store";
+import { useBrokers } from "@/lib/hooks/brokers";
+import { useStoreNode } from "@/lib/hooks/store";
 import { withQuery } from "@/lib/paths";
 
 /** Every broker process, and the one that the API picks for the URL's choice. */

@@ -1,11 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { closeSync, openSync, writeSync } from "node:fs";
 import path from "node:path";
-import AxeBuilder from "@axe-core/playwright";
-import { expect, type Page, test } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import { unpackRecordedStore } from "@/server/store/testing/test-store";
 import { cleanUp, type Product, startProduct } from "../support/product";
-import { visit } from "./support";
+import { expectAccessible, test, visit } from "../support/browser";
 
 const SEGMENT_BYTES = 262_144;
 const fingerprint = (directory: string) =>
@@ -53,7 +52,7 @@ test.describe("the store of a RocketMQ broker that was killed", () => {
     await expect(hex.locator("[data-lit]").filter({ hasText: /^\w\w$/ })).toHaveText(["da", "a3", "20", "a7"]);
     await hex.locator("[data-field]").first().hover();
     await expect(fields.locator("[aria-current=true]")).toContainText(`Size0+4${message.storeSize}`);
-    expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
+    await expectAccessible(page);
 
     for (const [panel, table] of [
       ["ConsumeQueue entry", "Consume queues"],
@@ -107,6 +106,7 @@ test("a damaged store names the file, the offset, the messages and the choices",
     page.getByRole("link", { name: `orders, queue ${victim.queueId}, offset ${victim.queueOffset}` }),
   ).toBeVisible();
   await expect(page.getByRole("group", { name: "Repair it" })).toContainText(`gantry repair ${directory}`);
+  await expectAccessible(page);
   await page.getByRole("link", { name: "Show the bytes" }).click();
   await expect(openRecord(page)).toContainText(`${victim.physicalOffset}Unreadable bytes`);
   await expect(page.getByRole("group", { name: "Bytes in hexadecimal" })).toContainText("3f3f3f3f");

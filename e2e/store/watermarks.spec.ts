@@ -1,7 +1,7 @@
-import { expect, test } from "@playwright/test";
+import { expect } from "@playwright/test";
 import { TestClient } from "@/server/remoting/testing/test-client";
 import { cleanUp, type Product, startProduct } from "../support/product";
-import { visit } from "./support";
+import { expectAccessible, test, visit } from "../support/browser";
 
 const KIB = 1024;
 const settings = {
@@ -52,6 +52,7 @@ test("the forecast and the overview warn before anything is deleted", async ({ p
   await expect(page.getByRole("table", { name: "Segments that go next" })).toContainText("Forced");
   await expect(page.getByRole("table", { name: "Unread messages at risk" })).toContainText("analytics");
   await expect(page.getByText("Nothing has been deleted yet")).toBeVisible();
+  await expectAccessible(page);
 
   await page.goto(product.consoleUrl);
   await expect(page.getByText("analytics will start losing unread messages")).toBeVisible();

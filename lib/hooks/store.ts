@@ -1,7 +1,6 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { parseAsInteger, parseAsString, useQueryStates } from "nuqs";
 import { api } from "../api/client";
-import { listBrokers } from "../api/cluster";
 import type { Route, RouteInput, RouteResponse } from "../api/define";
 import * as routes from "../api/store";
 import { storePaths } from "../store-paths";
@@ -18,7 +17,6 @@ export function useStoreNode(): routes.StoreNode {
   return { broker: broker ?? undefined, brokerId: brokerId ?? undefined };
 }
 
-export const useBrokers = () => useQuery({ queryKey: ["store-nodes"], queryFn: () => api(listBrokers) });
 export const useStorePaths = () => storePaths(useStoreNode());
 
 interface Refresh<Data> {
