@@ -61,7 +61,7 @@ export interface RecoveryReport {
   queueEntriesAdded: number;
   queueEntriesRemoved: number;
   indexEntriesAdded: number;
-  /** The torn tail that was cut, and the file that keeps its bytes. */
+  /** The torn tail that was cut, and the file that keeps its bytes. That is empty when nothing may be written. */
   trimmed: { logOffset: number; lengthBytes: number; savedAs: string } | null;
   notes: RecoveryNote[];
   faults: Fault[];

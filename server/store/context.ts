@@ -1,0 +1,19 @@
+import type { Clock } from "@/server/base/clock";
+import type { Logger } from "@/server/base/log";
+import type { Disk } from "./disk/disk";
+import type { StorePaths } from "./files/paths";
+import type { ReadPool } from "./files/read-pool";
+import type { Health } from "./health";
+import type { StoreGeometry, StoreSettings } from "./store";
+
+/** What every part of one open store shares. */
+export interface StoreContext {
+  disk: Disk;
+  clock: Clock;
+  logger: Logger;
+  settings: StoreSettings;
+  paths: StorePaths;
+  geometry: StoreGeometry;
+  health: Health;
+  reads: ReadPool;
+}

@@ -1,0 +1,49 @@
+import type { StoreContext } from "./context";
+import { Dispatcher } from "./dispatcher";
+import { IndexWriter } from "./index/index-writer";
+import { KeyIndex } from "./index/key-index";
+import { ChecksumRanges } from "./log/checksum-ranges";
+import { CommitLog } from "./log/commit-log";
+import { Flusher } from "./log/flusher";
+import { LogWriter, type WritePath } from "./log/log-writer";
+import { QueueReader } from "./queue/queue-reader";
+import { QueueTable } from "./queue/queue-table";
+import { QueueWriter } from "./queue/queue-writer";
+import { RecordIndexer } from "./record-indexer";
+import type { StoreRole } from "./store";
+
+/** The log and what is derived from it. Recovery fills it; the store's services then each use a few of its parts. */
+export type Engine = ReturnType<typeof createEngine>;
+
+export function writePathFor({ settings, disk }: StoreContext, role: StoreRole): WritePath {
+  if (settings.flushDiskType === "SYNC_FLUSH") return "sync";
+  if (settings.transientStorePoolEnable && role === "master") return "transient";
+  return disk.kind === "plain" ? "plain" : "mapped";
+}
+
+export function createEngine(context: StoreContext, role: StoreRole, delayLevelsMs: readonly number[]) {
+  const log = new CommitLog(context);
+  const writer = new LogWriter(context, log, writePathFor(context, role));
+  const table = new QueueTable(context.paths);
+  const index = new KeyIndex(context);
+  const isIndexing = context.settings.messageIndexEnable;
+  const indexer = new RecordIndexer(table, isIndexing ? index : null, delayLevelsMs);
+  return {
+    context,
+    role,
+    delayLevelsMs,
+    isIndexing,
+    repairedBeforeLogOffset: 0,
+    log,
+    writer,
+    flusher: new Flusher(context, log, writer),
+    checksums: new ChecksumRanges(),
+    table,
+    queueReader: new QueueReader(context),
+    queueWriter: new QueueWriter(context, table),
+    index,
+    indexWriter: new IndexWriter(context, index),
+    indexer,
+    dispatcher: new Dispatcher(context, log, table, indexer),
+  };
+}

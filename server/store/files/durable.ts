@@ -1,0 +1,62 @@
+import { dirname } from "node:path";
+import { errorCode } from "@/server/base/errors";
+import type { Disk, DiskFile } from "../disk/disk";
+import { writeWholeFile } from "../disk/files";
+
+/** Marks a failure after which the data may be gone, as opposed to a write that can be tried again. */
+export class SyncFailure extends Error {}
+
+export async function syncFile(file: DiskFile): Promise<void> {
+  try {
+    await file.sync();
+  } catch (error) {
+    throw new SyncFailure(error instanceof Error ? error.message : String(error), { cause: error });
+  }
+}
+
+export function isOutOfSpace(error: unknown): boolean {
+  return errorCode(error) === "ENOSPC" || errorCode(error) === "EDQUOT";
+}
+
+export async function makeDurableDirectory(disk: Disk, path: string): Promise<void> {
+  if (disk.stat(path) !== null) return;
+  await makeDurableDirectory(disk, dirname(path));
+  disk.makeDirectory(path);
+  await disk.syncDirectory(dirname(path));
+}
+
+/** At every moment the file or its `.bak` is whole. */
+export async function replaceFile(disk: Disk, path: string, bytes: Buffer, keepBackup = true): Promise<void> {
+  await makeDurableDirectory(disk, dirname(path));
+  await writeWholeFile(disk, `${path}.tmp`, bytes);
+  if (keepBackup && disk.stat(path) !== null) disk.rename(path, `${path}.bak`);
+  disk.rename(`${path}.tmp`, path);
+  await disk.syncDirectory(dirname(path));
+}
+
+/** Zeroes a file from a position on by cutting and regrowing it, which reads and writes nothing. */
+export async function zeroFrom(disk: Disk, path: string, position: number, sizeBytes: number): Promise<void> {
+  const file = disk.open(path, "create");
+  try {
+    file.resize(position);
+    file.resize(sizeBytes);
+    await syncFile(file);
+  } finally {
+    file.close();
+  }
+}
+
+/** Runs the work on each item, a few at a time, and fails only once none is running. */
+export async function forEachLimited<Item>(
+  items: Iterable<Item>,
+  limit: number,
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const pending = items[Symbol.iterator]();
+  const run = async () => {
+    for (let next = pending.next(); !next.done; next = pending.next()) await work(next.value);
+  };
+  const results = await Promise.allSettled(Array.from({ length: limit }, run));
+  const errors = results.flatMap((result) => (result.status === "rejected" ? [result.reason as unknown] : []));
+  if (errors.length > 0) throw errors.find((error) => error instanceof SyncFailure) ?? errors[0];
+}

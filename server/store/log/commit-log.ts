@@ -1,0 +1,145 @@
+import type { StoreContext } from "../context";
+import type { DiskFile, Mapping } from "../disk/disk";
+
+/** What this process wrote this recently is taken to be in the page cache, without asking. */
+const RECENT_BYTES = 64 * 1024 * 1024;
+
+export class Segment {
+  /** Open only while the segment may hold unsynced bytes, so that a long log needs few descriptors. */
+  file: DiskFile | null = null;
+  /** 0 while unknown. */
+  firstStoreTimestamp = 0;
+  lastStoreTimestamp = 0;
+  private mapped: Mapping | null | undefined;
+
+  constructor(
+    private readonly context: StoreContext,
+    readonly baseOffset: number,
+    readonly path: string,
+  ) {}
+
+  get endOffset(): number {
+    return this.baseOffset + this.context.geometry.segmentBytes;
+  }
+
+  /** Made on first use. Null on a disk without mapping. */
+  get mapping(): Mapping | null {
+    if (this.mapped !== undefined) return this.mapped;
+    const file = this.file ?? this.context.disk.open(this.path, "read");
+    try {
+      return (this.mapped = file.size() === this.context.geometry.segmentBytes ? file.map() : null);
+    } finally {
+      if (file !== this.file) file.close();
+    }
+  }
+
+  openForWriting(): DiskFile {
+    if (this.file) return this.file;
+    this.close();
+    const file = this.context.disk.open(this.path, "create");
+    try {
+      if (file.size() !== this.context.geometry.segmentBytes) file.resize(this.context.geometry.segmentBytes);
+    } catch (error) {
+      file.close();
+      throw error;
+    }
+    return (this.file = file);
+  }
+
+  closeFile(): void {
+    this.file?.close();
+    this.file = null;
+  }
+
+  close(): void {
+    this.closeFile();
+    this.mapped?.release();
+    this.mapped = undefined;
+  }
+}
+
+/** The segments, without gaps from `minOffset` on, and the positions in them. */
+export class CommitLog {
+  segments: Segment[] = [];
+  minOffset = 0;
+  writtenOffset = 0;
+  committedOffset = 0;
+  flushedOffset = 0;
+  /** Records from here on were written or checked by this process. */
+  checkedFromOffset = 0;
+  /** A segment has been made or removed since the folder was last synced. */
+  isDirectoryDirty = false;
+  private startedAtOffset = 0;
+
+  constructor(private readonly context: StoreContext) {}
+
+  /** Takes up a log whose bytes up to `endOffset` are on the disk and synced. */
+  startAt(minOffset: number, endOffset: number): void {
+    const { segmentBytes } = this.context.geometry;
+    const known = new Map(this.segments.map((segment) => [segment.baseOffset, segment]));
+    this.close();
+    this.segments = [];
+    for (let base = minOffset; base < endOffset; base += segmentBytes) {
+      this.segments.push(known.get(base) ?? new Segment(this.context, base, this.context.paths.segment(base)));
+    }
+    this.minOffset = minOffset;
+    this.writtenOffset = this.committedOffset = this.flushedOffset = this.startedAtOffset = endOffset;
+    this.checkedFromOffset = Math.min(this.checkedFromOffset, endOffset);
+  }
+
+  segmentAt(logOffset: number): Segment | undefined {
+    return this.segments[Math.floor((logOffset - this.minOffset) / this.context.geometry.segmentBytes)];
+  }
+
+  /** The segment that holds the offset, made if it is the next one, and open for writing. */
+  writableSegmentAt(logOffset: number): Segment {
+    const { geometry, paths } = this.context;
+    const baseOffset = logOffset - (logOffset % geometry.segmentBytes);
+    const existing = this.segmentAt(logOffset);
+    const segment = existing ?? new Segment(this.context, baseOffset, paths.segment(baseOffset));
+    segment.openForWriting();
+    if (!existing) {
+      this.segments.push(segment);
+      this.isDirectoryDirty = true;
+    }
+    return segment;
+  }
+
+  /** Forgets the segments before an offset, and returns them for deletion. */
+  dropBefore(minOffset: number): Segment[] {
+    const dropped = this.segments.splice(0, (minOffset - this.minOffset) / this.context.geometry.segmentBytes);
+    for (const segment of dropped) segment.close();
+    this.minOffset = minOffset;
+    return dropped;
+  }
+
+  /** The segment's mapping, if touching the range cannot stall the thread. */
+  warmMapping(segment: Segment, logOffset: number, lengthBytes: number): Mapping | null {
+    const { mapping } = segment;
+    if (logOffset >= this.startedAtOffset && this.writtenOffset - logOffset < RECENT_BYTES) return mapping;
+    return mapping?.isResident(logOffset - segment.baseOffset, lengthBytes) ? mapping : null;
+  }
+
+  /** A copy of a range within one segment. Null if the segment is gone. */
+  read(logOffset: number, lengthBytes: number): Buffer | null | Promise<Buffer | null> {
+    const segment = this.segmentAt(logOffset);
+    if (!segment) return null;
+    const position = logOffset - segment.baseOffset;
+    const mapping = this.warmMapping(segment, logOffset, lengthBytes);
+    if (mapping) return Buffer.from(mapping.bytes.subarray(position, position + lengthBytes));
+    return this.readCold(segment, position, lengthBytes);
+  }
+
+  async readCold(segment: Segment, position: number, lengthBytes: number): Promise<Buffer | null> {
+    try {
+      return await this.context.reads.read(segment.path, position, lengthBytes);
+    } catch (error) {
+      if (this.segmentAt(segment.baseOffset) === segment) throw error;
+      return null;
+    }
+  }
+
+  close(): void {
+    for (const segment of this.segments) segment.close();
+  }
+}

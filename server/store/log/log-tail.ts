@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { StoreContext } from "../context";
+import { makeDurableDirectory, syncFile, zeroFrom } from "../files/durable";
+import { offsetFileName, parseOffsetFileName } from "../files/paths";
+
+const COPY_BYTES = 1024 * 1024;
+
+export interface SegmentFile {
+  baseOffset: number;
+  sizeBytes: number;
+  allocatedBytes: number;
+}
+
+export function listSegmentFiles({ disk, paths }: Pick<StoreContext, "disk" | "paths">): SegmentFile[] {
+  return disk.list(paths.log).flatMap(({ name, isDirectory }) => {
+    const baseOffset = isDirectory ? null : parseOffsetFileName(name);
+    const stat = baseOffset === null ? null : disk.stat(paths.segment(baseOffset));
+    return baseOffset !== null && stat ? [{ baseOffset, ...stat }] : [];
+  });
+}
+
+async function forEachPiece(
+  { disk, paths, geometry, reads }: StoreContext,
+  from: number,
+  to: number,
+  visit: (bytes: Buffer, logOffset: number) => Promise<void>,
+): Promise<void> {
+  for (let logOffset = from; logOffset < to;) {
+    const position = logOffset % geometry.segmentBytes;
+    const lengthBytes = Math.min(COPY_BYTES, to - logOffset, geometry.segmentBytes - position);
+    const path = paths.segment(logOffset - position);
+    if (disk.stat(path) !== null) await visit(await reads.read(path, position, lengthBytes), logOffset);
+    logOffset += lengthBytes;
+  }
+}
+
+/** Copies a range of the log into `gantry/set-aside/`, and returns the copy's name within the store. */
+export async function setAside(context: StoreContext, from: number, to: number, reason: string): Promise<string> {
+  const { disk, paths, clock } = context;
+  await makeDurableDirectory(disk, paths.setAside);
+  let path = join(paths.setAside, `${clock.nowMs()}-${reason}-${offsetFileName(from)}`);
+  while (disk.stat(path) !== null) path += "+";
+  const file = disk.open(path, "create");
+  try {
+    await forEachPiece(context, from, to, (bytes, logOffset) => file.write(bytes, logOffset - from));
+    await syncFile(file);
+  } finally {
+    file.close();
+  }
+  await disk.syncDirectory(paths.setAside);
+  return paths.relative(path);
+}
+
+/** Leaves nothing after an offset, so that no old record can come back behind new ones. */
+export async function eraseFrom(context: StoreContext, logOffset: number): Promise<void> {
+  const { disk, paths, geometry } = context;
+  for (const { baseOffset } of listSegmentFiles(context).reverse()) {
+    const path = paths.segment(baseOffset);
+    if (baseOffset > logOffset) await disk.remove(path);
+    else if (baseOffset + geometry.segmentBytes > logOffset) {
+      await zeroFrom(disk, path, logOffset - baseOffset, geometry.segmentBytes);
+    }
+  }
+  await disk.syncDirectory(paths.log);
+}
+
+/** Pages whose sync failed in an earlier run look clean, so only writing them again makes a sync mean something. */
+export async function rewriteAndSync(context: StoreContext, from: number, to: number): Promise<void> {
+  const { disk, paths, geometry } = context;
+  for (let base = from - (from % geometry.segmentBytes); base < to; base += geometry.segmentBytes) {
+    const file = disk.open(paths.segment(base), "create");
+    try {
+      if (file.size() !== geometry.segmentBytes) file.resize(geometry.segmentBytes);
+      const end = Math.min(to, base + geometry.segmentBytes);
+      await forEachPiece(context, Math.max(from, base), end, (bytes, logOffset) => file.write(bytes, logOffset - base));
+      await syncFile(file);
+    } finally {
+      file.close();
+    }
+  }
+}

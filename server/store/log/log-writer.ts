@@ -1,0 +1,162 @@
+import { errorMessage } from "@/server/base/errors";
+import { writeInt32 } from "@/server/message/bytes";
+import { END_MARKER_BYTES, END_MARKER_MAGIC } from "@/server/message/record-layout";
+import type { StoreContext } from "../context";
+import { StoreError } from "../errors";
+import { isOutOfSpace } from "../files/durable";
+import type { StoreInsight } from "../store";
+import type { CommitLog, Segment } from "./commit-log";
+
+export type WritePath = StoreInsight["writePath"];
+
+const MIB = 1024 * 1024;
+const RESERVE_STEP_BYTES = 8 * MIB;
+const PAGE_BYTES = 4096;
+/** A full buffer is committed early. */
+const BUFFER_BYTES: Record<WritePath, number> = { mapped: 0, plain: 64 * 1024, sync: MIB, transient: 16 * MIB };
+const EMPTY = Buffer.alloc(0);
+
+/**
+ * Gives each record its place. On the mapped path that is the mapping itself; on the others it is a buffer that
+ * `commit` hands to the kernel in one write.
+ */
+export class LogWriter {
+  /** Where the claimed bytes go. */
+  target: Buffer = EMPTY;
+  segment: Segment | null = null;
+  private buffer: Buffer = EMPTY;
+  private endOffset = 0;
+  /** Blocks exist up to here, so a write cannot meet a full disk. */
+  private reservedOffset = 0;
+  private reserveAgainAtOffset = 0;
+  private reserving: Promise<void> | null = null;
+
+  constructor(
+    private readonly context: StoreContext,
+    private readonly log: CommitLog,
+    public path: WritePath,
+  ) {}
+
+  /** Makes room at the written position, which may move to the next segment, and returns the position in `target`. */
+  claim(sizeBytes: number): number {
+    const { log } = this;
+    if (!this.segment) this.start();
+    if (log.writtenOffset + sizeBytes + END_MARKER_BYTES > this.endOffset) this.endSegment();
+    return this.place(sizeBytes);
+  }
+
+  /** Counts claimed bytes as written, once they are filled in. */
+  publish(sizeBytes: number): void {
+    const { log } = this;
+    log.writtenOffset += sizeBytes;
+    if (this.path === "mapped") log.committedOffset = log.writtenOffset;
+    else if (this.path === "plain") this.commit();
+  }
+
+  commit(): void {
+    const { log, segment } = this;
+    if (log.committedOffset === log.writtenOffset || !segment?.file) return;
+    if (this.context.health.failure) throw this.context.health.failure;
+    try {
+      const bytes = this.buffer.subarray(0, log.writtenOffset - log.committedOffset);
+      segment.file.writeSync(bytes, log.committedOffset - segment.baseOffset);
+    } catch (error) {
+      throw this.context.health.fail("writing the commit log", error);
+    }
+    log.committedOffset = log.writtenOffset;
+  }
+
+  /** Opens the segment at the written position, and has the one after it made ahead. */
+  start(): void {
+    const { log } = this;
+    const segment = this.guard(() => log.writableSegmentAt(log.writtenOffset));
+    this.segment = segment;
+    this.endOffset = segment.endOffset;
+    this.reservedOffset = this.reserveAgainAtOffset = log.writtenOffset;
+    if (this.path === "mapped" && !this.guard(() => segment.mapping)) this.path = "plain";
+    this.target = this.path === "mapped" ? segment.mapping!.bytes : this.buffer;
+    this.context.clock.afterTurn(() => this.prepareNext(segment));
+  }
+
+  /** Writes the end marker and moves to the next segment. */
+  endSegment(): void {
+    const { log } = this;
+    if (!this.segment) this.start();
+    const at = this.place(END_MARKER_BYTES);
+    writeInt32(this.target, at, this.endOffset - log.writtenOffset);
+    writeInt32(this.target, at + 4, END_MARKER_MAGIC);
+    this.publish(END_MARKER_BYTES);
+    this.commit();
+    log.writtenOffset = log.committedOffset = this.endOffset;
+    this.segment = null;
+    this.start();
+  }
+
+  /** Lets go of the segment, before the log is cut or closed or the path changes. Call `commit` first. */
+  detach(): Promise<void> {
+    this.segment = null;
+    this.target = this.buffer = EMPTY;
+    return this.reserving ?? Promise.resolve();
+  }
+
+  private place(sizeBytes: number): number {
+    const { log } = this;
+    const end = log.writtenOffset + sizeBytes;
+    if (end > this.reserveAgainAtOffset) this.reserve(end);
+    if (this.path === "mapped") return log.writtenOffset - this.segment!.baseOffset;
+    if (end - log.committedOffset > this.buffer.length) {
+      this.commit();
+      const wanted = Math.max(sizeBytes, Math.min(BUFFER_BYTES[this.path], this.context.geometry.segmentBytes));
+      if (wanted > this.buffer.length) this.target = this.buffer = Buffer.allocUnsafeSlow(wanted);
+    }
+    return log.writtenOffset - log.committedOffset;
+  }
+
+  /** Normally the blocks are there already, and this only asks for the next step off the thread. */
+  private reserve(neededOffset: number): void {
+    const segment = this.segment!;
+    if (neededOffset > this.reservedOffset) {
+      const from = this.reservedOffset;
+      const pages = Math.ceil((neededOffset - segment.baseOffset) / PAGE_BYTES);
+      const to = Math.min(segment.baseOffset + pages * PAGE_BYTES, this.endOffset);
+      this.guard(() => segment.file!.reserveSync(from - segment.baseOffset, to - from));
+      this.reservedOffset = to;
+    }
+    this.reserveAgainAtOffset = this.reservedOffset;
+    if (!this.reserving && this.reservedOffset < this.endOffset) this.reserving = this.reserveAhead(segment);
+  }
+
+  private async reserveAhead(segment: Segment): Promise<void> {
+    const from = this.reservedOffset;
+    const to = Math.min(from + RESERVE_STEP_BYTES, segment.endOffset);
+    // A failure is met again, and reported, by the write that needs the blocks.
+    const isReserved = await segment.file!.reserve(from - segment.baseOffset, to - from).then(
+      () => true,
+      () => false,
+    );
+    this.reserving = null;
+    if (!isReserved || this.segment !== segment) return;
+    this.reservedOffset = Math.max(this.reservedOffset, to);
+    this.reserveAgainAtOffset = to === segment.endOffset ? to : to - RESERVE_STEP_BYTES / 2;
+  }
+
+  private prepareNext(current: Segment): void {
+    if (this.segment !== current || !this.context.health.canChangeFiles) return;
+    try {
+      this.log.writableSegmentAt(current.endOffset);
+    } catch (error) {
+      this.context.logger.warn(`The next segment could not be made ahead: ${errorMessage(error)}`);
+    }
+  }
+
+  /** Nothing has been written yet, so a full disk refuses this one message only. */
+  private guard<Result>(step: () => Result): Result {
+    try {
+      return step();
+    } catch (error) {
+      if (!isOutOfSpace(error)) throw this.context.health.fail("extending the commit log", error);
+      const cause = `The disk under ${this.context.paths.log} is full. Sends resume when there is room.`;
+      throw new StoreError("disk-full", cause, { cause: error });
+    }
+  }
+}

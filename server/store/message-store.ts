@@ -1,0 +1,322 @@
+import type { NewMessage } from "@/server/message/encode-record";
+import { Appender, checkTopic } from "./appender";
+import type { Checkpointer } from "./checkpointer";
+import { DiskUsage } from "./disk-usage";
+import type { DiskLock } from "./disk/disk";
+import { writePathFor, type Engine } from "./engine";
+import { StoreError } from "./errors";
+import { indexFileBytes } from "./index/index-file";
+import { KeySearch } from "./index/key-search";
+import { Listeners } from "./listeners";
+import { checkCutPoint, cutLog, discardLog } from "./log-cutting";
+import { MessageReader } from "./message-reader";
+import { Puller, visibleEnd } from "./puller";
+import type { ReportBook } from "./recovery/report-book";
+import { ReplicaWriter } from "./replica-writer";
+import { Retention } from "./retention";
+import { shutDown } from "./shutdown";
+import type { Store, StoreMetrics, StoreRole } from "./store";
+
+/** Joins the store's services behind its interface, and decides who may write. */
+export class MessageStore implements Store {
+  readonly metrics: StoreMetrics;
+  private readonly diskUsage: DiskUsage;
+  private readonly retention: Retention;
+  private readonly appender: Appender;
+  private readonly replica: ReplicaWriter;
+  private readonly puller: Puller;
+  private readonly reader: MessageReader;
+  private readonly commitListeners = new Listeners<() => void>();
+  private isCommitNoticeDue = false;
+  /** Why appends are refused for the moment, whatever the state. */
+  private busyWith: string | null = null;
+  private closing: Promise<void> | null = null;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly checkpointer: Checkpointer,
+    private readonly reports: ReportBook,
+    private readonly lock: DiskLock | null,
+  ) {
+    const { flusher, context } = engine;
+    this.diskUsage = new DiskUsage(engine);
+    this.retention = new Retention(engine, this.diskUsage, checkpointer);
+    const appender = (this.appender = new Appender(engine, this.afterProgress));
+    const replica = (this.replica = new ReplicaWriter(engine));
+    this.puller = new Puller(engine);
+    this.reader = new MessageReader(engine, this.puller);
+    flusher.onProgress = this.afterProgress;
+    this.metrics = {
+      syncLatency: flusher.syncLatency,
+      groupCommitSize: flusher.groupCommitSize,
+      append: appender.appendTime,
+      flushWait: flusher.waiters.waitTime,
+      get appendedMessages() {
+        return appender.messageCount + replica.messageCount;
+      },
+      get appendedBytes() {
+        return appender.byteCount + replica.byteCount;
+      },
+      get coldReads() {
+        return context.reads.count;
+      },
+    };
+    if (context.health.canChangeFiles) this.retention.start();
+  }
+
+  get storeHost() {
+    return this.appender.placement.storeHost;
+  }
+  set storeHost(host: Buffer) {
+    this.appender.placement.storeHost = host;
+  }
+  get needsFlushWait() {
+    return this.engine.writer.path === "sync";
+  }
+  get role() {
+    return this.engine.role;
+  }
+  get replicatedOffset() {
+    return this.replica.replicatedOffset;
+  }
+  get directory() {
+    return this.engine.context.paths.root;
+  }
+  get geometry() {
+    return this.engine.context.geometry;
+  }
+  get writePath() {
+    return this.engine.writer.path;
+  }
+  get recovery() {
+    return this.reports.current;
+  }
+
+  append(message: NewMessage, privileged = false) {
+    const refusal = this.refusalFor("master", privileged);
+    if (refusal) throw refusal;
+    return this.appender.append(message);
+  }
+
+  appendBatch(messages: readonly NewMessage[]) {
+    const refusal = this.refusalFor("master", false);
+    if (refusal) throw refusal;
+    return this.appender.appendBatch(messages);
+  }
+
+  appendRaw(logOffset: number, bytes: Buffer): void {
+    const refusal = this.refusalFor("slave", false);
+    if (refusal) throw refusal;
+    try {
+      this.replica.append(logOffset, bytes);
+    } finally {
+      this.afterProgress();
+    }
+  }
+
+  refusal = () => this.refusalFor("master", false);
+  whenFlushed: Store["whenFlushed"] = (logOffset, callback) => this.engine.flusher.whenFlushed(logOffset, callback);
+  flush = () => this.engine.flusher.flush();
+  topicDeletions = () => new Map(this.engine.table.deletions());
+
+  async deleteTopic(topic: string, beforeLogOffset = this.engine.log.writtenOffset): Promise<void> {
+    checkTopic(topic);
+    this.requireChangeable();
+    this.engine.table.deleteTopic(topic, beforeLogOffset);
+    await this.checkpointer.exclusive(async () => {
+      // Twice, so that a fall back to the state's backup cannot bring the messages back.
+      await this.checkpointer.save();
+      await this.checkpointer.save();
+    });
+  }
+
+  minOffset = (topic: string, queueId: number) => this.engine.table.find(topic, queueId)?.minOffset ?? 0;
+  nextOffset = (topic: string, queueId: number) => this.engine.table.find(topic, queueId)?.nextOffset ?? 0;
+  topics = () => [...this.engine.table.topics.values()].filter(({ queues }) => queues.size > 0).map(({ name }) => name);
+
+  maxOffset(topic: string, queueId: number): number {
+    const queue = this.engine.table.find(topic, queueId);
+    return queue ? visibleEnd(this.engine, queue) : 0;
+  }
+
+  queues(only?: string) {
+    const { table } = this.engine;
+    const queues = only === undefined ? table.all() : (table.topics.get(only)?.queues.values() ?? []);
+    return Array.from(queues, (queue) => {
+      const { topic, queueId, minOffset } = queue;
+      return { topic, queueId, minOffset, maxOffset: visibleEnd(this.engine, queue) };
+    });
+  }
+
+  pull: Store["pull"] = (request) => this.puller.pull(request);
+  readMessages: Store["readMessages"] = (...query) => this.reader.readMessages(...query);
+  readEntries: Store["readEntries"] = (...query) => this.reader.readEntries(...query);
+  messageAt: Store["messageAt"] = (logOffset) => this.reader.messageAt(logOffset);
+  offsetAtTime: Store["offsetAtTime"] = (...query) => this.reader.offsetAtTime(...query);
+  storeTimestampAt: Store["storeTimestampAt"] = (...query) => this.reader.storeTimestampAt(...query);
+  findByKey: Store["findByKey"] = (query) =>
+    new KeySearch(this.engine.context, this.messageAt, query).run(this.engine.index);
+  onDispatch: Store["onDispatch"] = (listener) => this.engine.dispatcher.listeners.add(listener);
+
+  setRole(role: StoreRole): void {
+    const { context, flusher, writer, checksums, log } = this.engine;
+    if (role === this.engine.role) return;
+    this.engine.role = role;
+    this.replica.dropPartial();
+    if (!context.health.canChangeFiles) return;
+    flusher.commit();
+    void writer.detach();
+    writer.path = writePathFor(context, role);
+    checksums.continueAt(log.writtenOffset, role === "master" && this.appender.placement.withChecksum);
+    // A failure puts the store in a named state, and a full disk is tried again by the next checkpoint.
+    this.checkpointer.exclusive(() => this.checkpointer.save()).catch(() => {});
+  }
+
+  setVisibleLimit(logOffset: number): void {
+    this.engine.dispatcher.visibleLimit = logOffset;
+    this.engine.dispatcher.catchUp();
+    this.checkpointer.noteProgress();
+  }
+
+  readLog(logOffset: number, maxBytes: number) {
+    const { log } = this.engine;
+    if (!Number.isInteger(logOffset) || logOffset < log.minOffset || logOffset > log.writtenOffset) return null;
+    const end = Math.min(logOffset + maxBytes, log.committedOffset, log.segmentAt(logOffset)?.endOffset ?? 0);
+    return end > logOffset ? log.read(logOffset, end - logOffset) : Buffer.alloc(0);
+  }
+
+  onCommitted = (listener: () => void) => this.commitListeners.add(listener);
+  dropPartialRecord = () => this.replica.dropPartial();
+
+  truncate(logOffset: number) {
+    return this.whileStill("cutting its log", async (guarded) => {
+      checkCutPoint(this.engine, logOffset);
+      const lengthBytes = this.engine.log.writtenOffset - logOffset;
+      const savedAs = lengthBytes > 0 ? await guarded(cutLog(this.engine, this.checkpointer, logOffset)) : null;
+      return { lengthBytes, savedAs };
+    });
+  }
+
+  reset = () => this.whileStill("discarding its log", (guarded) => guarded(discardLog(this.engine, this.checkpointer)));
+
+  usage = () => this.diskUsage.describe();
+  previewCleanup = () => this.retention.preview();
+  cleanNow = () => this.retention.cleanNow();
+  beforeCleanup: Store["beforeCleanup"] = (hook) => this.retention.hooks.add(hook);
+  onCleanup: Store["onCleanup"] = (listener) => this.retention.listeners.add(listener);
+
+  positions() {
+    const { minOffset, writtenOffset, committedOffset, flushedOffset } = this.engine.log;
+    const dispatched = this.engine.dispatcher.visibleOffset;
+    return { min: minOffset, written: writtenOffset, committed: committedOffset, flushed: flushedOffset, dispatched };
+  }
+
+  async segments() {
+    const { segments, writtenOffset } = this.engine.log;
+    const begun = segments.filter(({ baseOffset }, i) => baseOffset < writtenOffset || i === 0);
+    return begun.map(({ baseOffset, endOffset, path, firstStoreTimestamp, lastStoreTimestamp }) => ({
+      baseOffset,
+      sizeBytes: endOffset - baseOffset,
+      usedBytes: Math.min(endOffset, writtenOffset) - baseOffset,
+      path,
+      firstStoreTimestamp: firstStoreTimestamp || null,
+      lastStoreTimestamp: lastStoreTimestamp || null,
+    }));
+  }
+
+  residentBytes(baseOffset: number): number | null {
+    const { log } = this.engine;
+    const usedBytes = Math.min(this.geometry.segmentBytes, log.writtenOffset - baseOffset);
+    return log.segmentAt(baseOffset)?.mapping?.residentBytes(0, usedBytes) ?? null;
+  }
+
+  indexFiles() {
+    const { indexSlots: slots, indexEntries: capacity } = this.geometry;
+    return this.engine.index.files.map((file) => {
+      const { entriesInSlots, ...header } = file.describe();
+      return { ...header, path: file.path, slots, capacity };
+    });
+  }
+
+  async readIndexFile(name: string, position: number, lengthBytes: number) {
+    const file = this.engine.index.files.find((candidate) => candidate.name === name);
+    const available = Math.min(lengthBytes, indexFileBytes(this.geometry) - position);
+    return file && position >= 0 && available >= 0 ? file.readPresent(position, available) : null;
+  }
+
+  oldestUnflushedAtMs = () => this.engine.flusher.oldestUnflushedAtMs;
+  requiresChecksum = (logOffset: number) => this.engine.checksums.includes(logOffset);
+  recoveryReports = () => this.reports.all();
+  addRecoveryNote: Store["addRecoveryNote"] = (note) => this.reports.addNote(note);
+  loadMetadata: Store["loadMetadata"] = (name, parse) => this.reports.metadata.load(name, parse);
+  saveMetadata = (name: string, text: string) => this.reports.metadata.save(name, text, this.flush);
+  onStatusChange: Store["onStatusChange"] = (listener) => this.engine.context.health.listeners.add(listener);
+
+  status() {
+    this.diskUsage.review();
+    return this.engine.context.health.status;
+  }
+
+  close(): Promise<void> {
+    const stop = async () => {
+      await this.retention.stop();
+      this.busyWith = "stopping";
+      await shutDown(this.engine, this.checkpointer, this.reports.metadata);
+    };
+    return (this.closing ??= stop().finally(() => this.lock?.release()));
+  }
+
+  private refusalFor(role: StoreRole, privileged: boolean): StoreError | null {
+    const { health, settings } = this.engine.context;
+    const { percent } = this.diskUsage;
+    if (percent >= Math.min(settings.diskMaxUsedSpaceRatio, settings.diskSpaceCleanForciblyRatio)) {
+      this.retention.notePressure();
+    }
+    if (percent >= settings.diskSpaceWarningLevelRatio || health.status.state === "disk-full") this.diskUsage.review();
+    if (health.status.cause !== null && !(privileged && health.canChangeFiles)) return health.refusal();
+    if (this.busyWith) return new StoreError("not-writable", `The store is ${this.busyWith}.`);
+    if (role === this.engine.role) return null;
+    return new StoreError("wrong-role", role === "master" ? "A slave takes no sends." : "A master follows no one.");
+  }
+
+  private requireChangeable(): void {
+    const { health } = this.engine.context;
+    if (!health.canChangeFiles) throw health.refusal()!;
+    if (this.busyWith) throw new StoreError("not-writable", `The store is ${this.busyWith}.`);
+  }
+
+  private readonly afterProgress = () => {
+    this.engine.dispatcher.catchUp();
+    this.checkpointer.noteProgress();
+    if (this.isCommitNoticeDue || this.commitListeners.all.length === 0) return;
+    this.isCommitNoticeDue = true;
+    this.engine.context.clock.afterTurn(this.noticeCommit);
+  };
+
+  private readonly noticeCommit = () => {
+    this.isCommitNoticeDue = false;
+    if (!this.closing) for (const listener of this.commitListeners.all) listener();
+  };
+
+  /** Runs work on a flushed log that nothing appends to or dispatches. What it guards cannot be half done. */
+  private async whileStill<Result>(
+    activity: string,
+    work: (guarded: <Value>(step: Promise<Value>) => Promise<Value>) => Promise<Result>,
+  ): Promise<Result> {
+    const { dispatcher, flusher, context } = this.engine;
+    this.requireChangeable();
+    this.busyWith = activity;
+    this.replica.dropPartial();
+    try {
+      return await this.checkpointer.exclusive(async () => {
+        await flusher.flush();
+        dispatcher.isPaused = true;
+        return work((step) => step.catch((error) => Promise.reject(context.health.fail(activity, error))));
+      });
+    } finally {
+      if (this.busyWith === activity) this.busyWith = null;
+      dispatcher.isPaused = context.health.failure !== null;
+      this.afterProgress();
+    }
+  }
+}

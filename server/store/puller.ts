@@ -1,0 +1,233 @@
+import { hasBytesAt, readInt32, readInt64 } from "@/server/message/bytes";
+import { MIN_RECORD_BYTES } from "@/server/message/record-layout";
+import { RecordView } from "@/server/message/record-view";
+import type { Mapping } from "./disk/disk";
+import type { Engine } from "./engine";
+import { ENTRY_BYTES, type EntryWindow } from "./entry-tail";
+import type { Segment } from "./log/commit-log";
+import type { PullRequest, PullResult } from "./queries";
+import { entryIn, LOST_TAG_CODE, type ConsumeQueue } from "./queue/consume-queue";
+import { reportBadEntry, reportBadRecord } from "./read-faults";
+
+/** A filtered pull looks at no more entries than this, or than it may return. */
+const MAX_SCANNED_ENTRIES = 800;
+/** One question to the kernel covers this much, so that a warm backlog costs few system calls. */
+const WARM_SPAN_BYTES = 256 * 1024;
+/** Cold records that lie closer together than this are read in one call. */
+const MAX_COLD_GAP_BYTES = 16 * 1024;
+const MAX_COLD_BYTES = 4 * 1024 * 1024;
+
+/** What has been read off the thread for one pull. */
+interface Loaded {
+  queue: ConsumeQueue;
+  window: EntryWindow | null;
+  chunks: { logOffset: number; bytes: Buffer }[];
+}
+
+class Pulled implements PullResult {
+  messageCount = 0;
+  sizeBytes = 0;
+  endLogOffset = 0;
+  readonly slices: Buffer[] = [];
+  readonly mappings: Mapping[] = [];
+
+  constructor(
+    public status: PullResult["status"],
+    public nextQueueOffset: number,
+    readonly minOffset: number,
+    readonly maxOffset: number,
+  ) {}
+
+  hold(): () => void {
+    for (const mapping of this.mappings) mapping.retain();
+    return () => this.mappings.forEach((mapping) => mapping.release());
+  }
+}
+
+/** A queue's end as readers see it. It is short of the dispatched end only when the visible limit has been lowered. */
+export function visibleEnd({ dispatcher, queueReader }: Engine, queue: ConsumeQueue): number {
+  let end = queue.endOffset;
+  if (queue.lastLogEnd <= dispatcher.visibleLimit) return end;
+  for (; end > queue.minOffset; end--) {
+    const window = queueReader.windowAt(queue, end - 1);
+    const entry = window && entryIn(window, end - 1);
+    if (!entry || entry.logOffset + entry.sizeBytes <= dispatcher.visibleLimit) break;
+  }
+  return end;
+}
+
+/** Serves pulls from memory. When something is cold it is read off the thread, and the pull starts over with it. */
+export class Puller {
+  private readonly view = new RecordView();
+  /** Where `locate` found the record. */
+  private bytes: Buffer = Buffer.alloc(0);
+  private bytesOffset = 0;
+  private warmFrom = 0;
+  private warmTo = 0;
+
+  constructor(private readonly engine: Engine) {}
+
+  pull(request: PullRequest): PullResult | Promise<PullResult> {
+    return this.attempt(request, null) ?? this.pullCold({ ...request });
+  }
+
+  private async pullCold(request: PullRequest): Promise<PullResult> {
+    const { table, queueReader, context } = this.engine;
+    for (let loaded: Loaded | null = null; ;) {
+      if (context.health.status.state === "closed") throw context.health.refusal()!;
+      const result = this.attempt(request, loaded);
+      if (result) return result;
+      const queue = table.find(request.topic, request.queueId)!;
+      const known: EntryWindow | null = loaded?.queue === queue ? loaded.window : null;
+      const window: EntryWindow | null = queueReader.windowAt(queue, request.queueOffset) ?? known;
+      const chunks = window ? await this.loadRecords(request, window) : [];
+      const kept: EntryWindow | null = window === queue.tail ? null : window;
+      loaded = { queue, window: window ? kept : await queueReader.load(queue, request.queueOffset), chunks };
+    }
+  }
+
+  /** Null when the first entry, or the first record that the filter needs, is cold. */
+  private attempt(request: PullRequest, loaded: Loaded | null): PullResult | null {
+    const { queueOffset } = request;
+    const queue = this.engine.table.find(request.topic, request.queueId);
+    const minOffset = queue?.minOffset ?? 0;
+    const maxOffset = queue ? visibleEnd(this.engine, queue) : 0;
+    if (queueOffset > (queue?.nextOffset ?? 0)) return new Pulled("offset-too-large", maxOffset, minOffset, maxOffset);
+    if (!(queueOffset >= minOffset)) return new Pulled("offset-too-small", minOffset, minOffset, maxOffset);
+    const result = new Pulled("at-end", queueOffset, minOffset, maxOffset);
+    if (!queue || queueOffset >= maxOffset) return result;
+    if (!this.collect(request, queue, result, loaded?.queue === queue ? loaded : null)) return null;
+    if (result.messageCount > 0) result.status = "found";
+    else if (result.nextQueueOffset > queueOffset) result.status = "no-match";
+    return result;
+  }
+
+  private collect(request: PullRequest, queue: ConsumeQueue, result: Pulled, loaded: Loaded | null): boolean {
+    const { filter, maxMessages } = request;
+    const end = Math.min(result.maxOffset, request.queueOffset + Math.max(MAX_SCANNED_ENTRIES, maxMessages));
+    const topicBytes = this.engine.table.topicNamed(queue.topic).bytes;
+    let window = loaded?.window ?? undefined;
+    let run: Buffer | null = null;
+    let [runStart, runEnd] = [0, 0];
+    this.warmFrom = this.warmTo = 0;
+    for (; result.nextQueueOffset < end && result.messageCount < Math.max(1, maxMessages); result.nextQueueOffset++) {
+      const queueOffset = result.nextQueueOffset;
+      if (!window || queueOffset >= window.end) window = this.engine.queueReader.windowAt(queue, queueOffset);
+      if (!window && queueOffset === request.queueOffset) return false;
+      if (!window) break;
+      const at = (queueOffset - window.first) * ENTRY_BYTES;
+      const tagCode = readInt64(window.bytes, at + 12);
+      if (tagCode === LOST_TAG_CODE || filter?.acceptsTagCode?.(tagCode) === false) continue;
+      const logOffset = readInt64(window.bytes, at);
+      const sizeBytes = readInt32(window.bytes, at + 8);
+      if (result.messageCount > 0 && result.sizeBytes + sizeBytes > request.maxBytes) break;
+      const found = this.locate(logOffset, sizeBytes, result, loaded);
+      if (found === "cold" && result.endLogOffset === 0 && window.first <= request.queueOffset) return false;
+      if (found === "cold" || found === "hidden") break;
+      if (!this.check(found, queue, topicBytes, logOffset, sizeBytes, result)) break;
+      result.endLogOffset = logOffset + sizeBytes;
+      if (filter?.acceptsRecord?.(this.view) === false) continue;
+      if (run !== this.bytes || runEnd !== this.view.start) {
+        if (run) result.slices.push(run.subarray(runStart, runEnd));
+        run = this.bytes;
+        runStart = this.view.start;
+      }
+      runEnd = this.view.end;
+      result.messageCount++;
+      result.sizeBytes += sizeBytes;
+    }
+    if (run) result.slices.push(run.subarray(runStart, runEnd));
+    return true;
+  }
+
+  private segmentHolding(logOffset: number, sizeBytes: number): Segment | null {
+    const segment = this.engine.log.segmentAt(logOffset);
+    const end = logOffset + sizeBytes;
+    const isInside = segment && sizeBytes >= MIN_RECORD_BYTES && end <= segment.endOffset;
+    return isInside && end <= this.engine.dispatcher.dispatchedOffset ? segment : null;
+  }
+
+  private locate(logOffset: number, sizeBytes: number, result: Pulled, loaded: Loaded | null) {
+    const { log, dispatcher } = this.engine;
+    const segment = this.segmentHolding(logOffset, sizeBytes);
+    const end = logOffset + sizeBytes;
+    if (!segment) return "outside";
+    if (end > dispatcher.visibleLimit) return "hidden";
+    const chunk = loaded?.chunks.find((one) => logOffset >= one.logOffset && end <= one.logOffset + one.bytes.length);
+    if (chunk) {
+      this.bytes = chunk.bytes;
+      this.bytesOffset = chunk.logOffset;
+      return "read";
+    }
+    if (logOffset < this.warmFrom || end > this.warmTo) {
+      const spanEnd = Math.max(end, Math.min(logOffset + WARM_SPAN_BYTES, segment.endOffset, log.committedOffset));
+      const isSpanWarm = log.warmMapping(segment, logOffset, spanEnd - logOffset) !== null;
+      if (!isSpanWarm && !log.warmMapping(segment, logOffset, sizeBytes)) return "cold";
+      this.warmFrom = logOffset;
+      this.warmTo = isSpanWarm ? spanEnd : end;
+    }
+    const mapping = segment.mapping!;
+    if (result.mappings.at(-1) !== mapping) result.mappings.push(mapping);
+    this.bytes = mapping.bytes;
+    this.bytesOffset = segment.baseOffset;
+    return "mapped";
+  }
+
+  /** Moves the view to the record. At damage, what came before is still returned, and the next pull gets the error. */
+  private check(
+    found: "outside" | "read" | "mapped",
+    queue: ConsumeQueue,
+    topicBytes: Buffer,
+    logOffset: number,
+    sizeBytes: number,
+    result: Pulled,
+  ): boolean {
+    const { view } = this;
+    const { context, log } = this.engine;
+    const at = logOffset - this.bytesOffset;
+    const isOwn =
+      found !== "outside" &&
+      view.moveTo(this.bytes, at, at + sizeBytes) === null &&
+      view.sizeBytes === sizeBytes &&
+      view.queueOffset === result.nextQueueOffset &&
+      view.queueId === queue.queueId &&
+      view.topicLength === topicBytes.length &&
+      hasBytesAt(this.bytes, view.topicAt, topicBytes);
+    // What this process wrote or checked, and has stayed in memory since, needs no checksum.
+    const isTrusted = found === "mapped" && logOffset >= log.checkedFromOffset;
+    const fault = isOwn && !isTrusted ? this.contentFault(logOffset) : null;
+    if (isOwn && !fault) return true;
+    if (result.messageCount > 0) return false;
+    if (fault) throw reportBadRecord(context, logOffset, sizeBytes, fault, queue, result.nextQueueOffset);
+    throw reportBadEntry(context, queue, result.nextQueueOffset, logOffset);
+  }
+
+  private contentFault(logOffset: number) {
+    if (!this.view.hasChecksum && this.engine.checksums.includes(logOffset)) return "record-checksum";
+    return this.view.checkContent();
+  }
+
+  /** Reads the records that the pull will want, with neighbours joined. The window is used before any wait. */
+  private async loadRecords(request: PullRequest, window: EntryWindow): Promise<Loaded["chunks"]> {
+    const spans: { segment: Segment; from: number; to: number }[] = [];
+    const maxRecords = request.filter?.acceptsRecord ? MAX_SCANNED_ENTRIES : Math.max(1, request.maxMessages);
+    const maxBytes = Math.min(request.maxBytes, MAX_COLD_BYTES);
+    for (let at = request.queueOffset, records = 0, bytes = 0; at < window.end && records < maxRecords; at++) {
+      const { logOffset, sizeBytes, tagCode, isLost } = entryIn(window, at);
+      if (isLost || request.filter?.acceptsTagCode?.(tagCode) === false) continue;
+      const segment = this.segmentHolding(logOffset, sizeBytes);
+      if (!segment || (records > 0 && bytes + sizeBytes > maxBytes)) break;
+      const last = spans.at(-1);
+      const isNear = last?.segment === segment && logOffset >= last.to && logOffset - last.to <= MAX_COLD_GAP_BYTES;
+      if (isNear) last.to = logOffset + sizeBytes;
+      else spans.push({ segment, from: logOffset, to: logOffset + sizeBytes });
+      records++;
+      bytes += sizeBytes;
+    }
+    const reads = spans.map(async ({ segment, from, to }) => {
+      const bytes = await this.engine.log.readCold(segment, from - segment.baseOffset, to - from);
+      return bytes ? [{ logOffset: from, bytes }] : [];
+    });
+    return (await Promise.all(reads)).flat();
+  }
+}

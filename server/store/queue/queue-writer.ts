@@ -1,0 +1,166 @@
+import { dirname, join } from "node:path";
+import { readInt32, readInt64 } from "@/server/message/bytes";
+import type { StoreContext } from "../context";
+import type { DiskFile } from "../disk/disk";
+import { ENTRY_BYTES } from "../entry-tail";
+import { forEachLimited, syncFile, zeroFrom } from "../files/durable";
+import { parseOffsetFileName } from "../files/paths";
+import { isAllZero, readNow } from "../files/read-pool";
+import type { Audit } from "../recovery/audit";
+import type { ConsumeQueue } from "./consume-queue";
+import { placeOfEntry } from "./queue-reader";
+import type { QueueTable } from "./queue-table";
+
+/** Files are written in groups and then synced, so that one journal commit serves the group. */
+const FILES_A_GROUP = 64;
+const CALLS_IN_FLIGHT = 2;
+/** Stay in memory after a save, for consumers that are just behind. */
+const KEPT_ENTRIES = 32;
+/** What RocketMQ puts before the first entry of a queue that does not start at the start of a file. */
+const BLANK_ENTRY = Buffer.from("00000000000000007fffffff0000000000000000", "hex");
+
+interface Piece {
+  queue: ConsumeQueue;
+  from: number;
+  to: number;
+}
+
+/** The entries and removals that were waiting at one moment. */
+export interface QueueWork {
+  removals: string[];
+  pieces: Piece[];
+}
+
+/** Moves entries from the queues' tails to their files. It keeps no file open, however many queues there are. */
+export class QueueWriter {
+  /** While set, what the files hold is compared first, and only differences are written. */
+  audit: Audit | null = null;
+
+  constructor(
+    private readonly context: StoreContext,
+    private readonly table: QueueTable,
+  ) {}
+
+  collect(): QueueWork {
+    const perFile = this.context.geometry.queueFileBytes / ENTRY_BYTES;
+    const pieces: Piece[] = [];
+    for (const queue of this.table.all()) {
+      for (let from = queue.savedOffset; from < queue.endOffset;) {
+        const to = Math.min(queue.endOffset, from - (from % perFile) + perFile);
+        pieces.push({ queue, from, to });
+        from = to;
+      }
+    }
+    return { removals: [...this.table.removals], pieces };
+  }
+
+  async write({ removals, pieces }: QueueWork): Promise<void> {
+    const { disk, paths } = this.context;
+    for (const path of removals) await disk.remove(path);
+    const folders = new Set(removals.map(dirname).filter((path) => disk.stat(path) !== null));
+    for (let start = 0; start < pieces.length; start += FILES_A_GROUP) {
+      await this.writeGroup(pieces.slice(start, start + FILES_A_GROUP), folders);
+    }
+    if (folders.size > 0) folders.add(paths.queues);
+    await forEachLimited(folders, CALLS_IN_FLIGHT, (path) => disk.syncDirectory(path));
+    this.table.removals.splice(0, removals.length);
+    for (const { queue, to } of pieces) {
+      queue.isNew = false;
+      queue.savedOffset = to;
+      queue.tail.dropBefore(to - KEPT_ENTRIES);
+    }
+    this.table.recount();
+  }
+
+  /** Removes the files that hold none of a queue's entries, but never the one with its last, and returns them. */
+  async removeUnusedFiles(queue: ConsumeQueue): Promise<string[]> {
+    const { disk, paths, geometry } = this.context;
+    const folder = paths.queue(queue.topic, queue.queueId);
+    const firstByte = Math.min(queue.minOffset, queue.savedOffset - 1) * ENTRY_BYTES;
+    const unused = disk.list(folder).filter(({ name }) => {
+      const start = parseOffsetFileName(name);
+      if (start === null) return false;
+      const isOutside = start + geometry.queueFileBytes <= firstByte || start >= queue.savedOffset * ENTRY_BYTES;
+      return isOutside || start % geometry.queueFileBytes !== 0;
+    });
+    for (const { name } of unused) await disk.remove(join(folder, name));
+    if (unused.length > 0) await disk.syncDirectory(folder);
+    return unused.map(({ name }) => join(folder, name));
+  }
+
+  /** Leaves nothing in a queue's files after its saved entries, where RocketMQ would read on. */
+  async eraseAfterEnd(queue: ConsumeQueue): Promise<void> {
+    const { disk, geometry } = this.context;
+    await this.removeUnusedFiles(queue);
+    const { path, position } = placeOfEntry(this.context, queue, queue.savedOffset);
+    if (position === 0 || isAllZero(readNow(disk, path, position, ENTRY_BYTES))) return;
+    await zeroFrom(disk, path, position, geometry.queueFileBytes);
+  }
+
+  /** Gives an empty queue a file from which RocketMQ can tell its end. */
+  async writeEmpty(queue: ConsumeQueue, minLogOffset: number): Promise<void> {
+    const { disk, paths, geometry } = this.context;
+    const { path, position } = placeOfEntry(this.context, queue, queue.endOffset - 1);
+    disk.makeDirectory(dirname(path));
+    const file = disk.open(path, "create");
+    try {
+      if (file.size() !== geometry.queueFileBytes) file.resize(geometry.queueFileBytes);
+      if (!(await blankBefore(file, position + ENTRY_BYTES, minLogOffset))) return;
+      await syncFile(file);
+    } finally {
+      file.close();
+    }
+    for (const folder of [dirname(path), dirname(dirname(path)), paths.queues]) await disk.syncDirectory(folder);
+  }
+
+  private async writeGroup(pieces: Piece[], folders: Set<string>): Promise<void> {
+    const opened: DiskFile[] = [];
+    const written: DiskFile[] = [];
+    try {
+      await forEachLimited(pieces, CALLS_IN_FLIGHT, async (piece) => {
+        const { queue, from } = piece;
+        const { path, position } = placeOfEntry(this.context, queue, from);
+        if (queue.isNew) this.context.disk.makeDirectory(dirname(path));
+        const file = this.context.disk.open(path, "create");
+        opened.push(file);
+        if (!(await this.writePiece(piece, file, position))) return;
+        written.push(file);
+        if (queue.isNew || position === 0) folders.add(dirname(path));
+        if (queue.isNew) folders.add(dirname(dirname(path)));
+      });
+      await forEachLimited(written, CALLS_IN_FLIGHT, syncFile);
+    } finally {
+      for (const file of opened) file.close();
+    }
+  }
+
+  /** Returns whether the file needs a sync. */
+  private async writePiece({ queue, from, to }: Piece, file: DiskFile, position: number): Promise<boolean> {
+    const { queueFileBytes } = this.context.geometry;
+    const sizeBytes = file.size();
+    if (sizeBytes !== queueFileBytes) {
+      this.audit?.noteWrongSize("queue-file", file.path, sizeBytes, queueFileBytes);
+      file.resize(queueFileBytes);
+    }
+    const isBlanked = queue.isNew && position > 0 && (await blankBefore(file, position, queue.firstLogOffset));
+    const bytes = queue.tail.slice(from, to);
+    const isNeeded = this.audit?.compareQueue(file, position, bytes, queue, from) ?? true;
+    if (isNeeded) await file.write(bytes, position);
+    return isNeeded || isBlanked || sizeBytes !== queueFileBytes;
+  }
+}
+
+/** Expired entries may stay, but RocketMQ must find no empty or live one before a queue's first. */
+async function blankBefore(file: DiskFile, position: number, liveLogOffset: number): Promise<boolean> {
+  const bytes = Buffer.alloc(position);
+  await file.read(bytes, 0);
+  let isChanged = false;
+  for (let at = 0; at < position; at += ENTRY_BYTES) {
+    const logOffset = readInt64(bytes, at);
+    if (readInt32(bytes, at + 8) > 0 && logOffset >= 0 && (logOffset < liveLogOffset || logOffset === 0)) continue;
+    BLANK_ENTRY.copy(bytes, at);
+    isChanged = true;
+  }
+  if (isChanged) await file.write(bytes, 0);
+  return isChanged;
+}

@@ -1,0 +1,53 @@
+import type { RecordFault } from "@/server/message/record-view";
+import { RECORD_FAULT_TEXT } from "@/server/message/stored-message";
+import type { StoreContext } from "./context";
+import type { StoreError } from "./errors";
+import { placeOfEntry } from "./queue/queue-reader";
+import type { Fault } from "./reports";
+
+type QueueName = { topic: string; queueId: number };
+
+export function logFault(
+  { paths, geometry }: Pick<StoreContext, "paths" | "geometry">,
+  kind: Fault["kind"],
+  logOffset: number,
+  lengthBytes: number | null,
+  detail: string,
+): Fault {
+  const position = logOffset % geometry.segmentBytes;
+  const file = paths.relative(paths.segment(logOffset - position));
+  return { kind, file, position, logOffset, lengthBytes, detail, affected: [] };
+}
+
+function only({ topic, queueId }: QueueName, queueOffset: number): Fault["affected"] {
+  return [{ topic, queueId, fromQueueOffset: queueOffset, toQueueOffset: queueOffset + 1 }];
+}
+
+/** Damage that a read has met. The store stops writing, and its next start checks everything. */
+export function reportBadRecord(
+  context: StoreContext,
+  logOffset: number,
+  sizeBytes: number,
+  fault: RecordFault,
+  queue: QueueName,
+  queueOffset: number,
+): StoreError {
+  const detail = `The record at log offset ${logOffset} is bad: ${RECORD_FAULT_TEXT[fault]}.`;
+  const found = logFault(context, "bad-record", logOffset, sizeBytes, detail);
+  return context.health.setDamaged([{ ...found, affected: only(queue, queueOffset) }]);
+}
+
+export function reportBadEntry(context: StoreContext, queue: QueueName, queueOffset: number, logOffset: number) {
+  const { path, position } = placeOfEntry(context, queue, queueOffset);
+  return context.health.setDamaged([
+    {
+      kind: "queue-entry",
+      file: context.paths.relative(path),
+      position,
+      logOffset,
+      lengthBytes: null,
+      detail: `Entry ${queueOffset} points at log offset ${logOffset}, and its record is not there.`,
+      affected: only(queue, queueOffset),
+    },
+  ]);
+}

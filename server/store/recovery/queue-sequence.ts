@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { parseRocketmqJson } from "@/server/base/rocketmq-json";
+import { MIN_RECORD_BYTES } from "@/server/message/record-layout";
+import type { RecordView } from "@/server/message/record-view";
+import type { StoreContext } from "../context";
+import { readWholeFile } from "../disk/files";
+import { entryOnDisk, queueKey, type QueueName } from "./queue-files";
+import type { Survey } from "./survey";
+
+interface Life extends QueueName {
+  nextOffset: number;
+  lastLogEnd: number;
+}
+
+/** Topics that a broker writes to without listing them. */
+const SYSTEM_TOPIC = /^(SCHEDULE_TOPIC_XXXX|RMQ_SYS_|rmq_sys_|TRANS_CHECK_MAX_TIME_TOPIC|GANTRY_|gantry_)/;
+const topicsFile = z.object({ topicConfigTable: z.custom<object>((table) => typeof table === "object" && table) });
+
+/**
+ * Follows each queue's offsets through the whole log. It finds the lives that ended when a topic was deleted, and it
+ * is the only check on the head of a record that has no whole checksum.
+ */
+export class QueueSequence {
+  /** By queue: its records before this log offset belong to an earlier life. */
+  readonly lifeStarts = new Map<string, number>();
+  readonly deletions: Map<string, number>;
+  /** Records are known to be missing from the log, so offsets may be skipped. */
+  hasGaps = false;
+  private readonly lives = new Map<string, Map<number, Life>>();
+  private readonly lastRestarts = new Map<string, number>();
+
+  constructor(
+    private readonly context: StoreContext,
+    private readonly survey: Survey,
+  ) {
+    this.deletions = new Map(survey.savedState?.deletions);
+  }
+
+  /** `bad` is a record whose own place is wrong. `after-loss` is a sound one whose predecessors have vanished. */
+  follow(record: RecordView, topic: string): "sound" | "bad" | "after-loss" {
+    const { queueId, queueOffset, logOffset } = record;
+    if (logOffset < (this.deletions.get(topic) ?? 0)) return "sound";
+    let queues = this.lives.get(topic);
+    if (!queues) this.lives.set(topic, (queues = new Map<number, Life>()));
+    const life = queues.get(queueId);
+    const verdict = life?.nextOffset === queueOffset ? "sound" : this.judge(record, { topic, queueId }, life);
+    if (verdict === "bad") return verdict;
+    if (life && queueOffset < life.nextOffset) {
+      this.lifeStarts.set(queueKey(life), logOffset);
+      this.lastRestarts.set(topic, logOffset);
+    }
+    if (!life)
+      queues.set(queueId, { topic, queueId, nextOffset: queueOffset + 1, lastLogEnd: logOffset + record.sizeBytes });
+    else [life.nextOffset, life.lastLogEnd] = [queueOffset + 1, logOffset + record.sizeBytes];
+    return verdict;
+  }
+
+  /** RocketMQ records a deletion only by removing the topic's folder and its line in topics.json. Returns those topics. */
+  findDeletedTopics(): string[] {
+    const { disk, paths } = this.context;
+    const listed = this.survey.state ? null : this.listedTopics();
+    const deleted: string[] = [];
+    for (const [topic, queues] of this.lives) {
+      for (const life of queues.values()) {
+        const isOutlived = life.lastLogEnd <= (this.lastRestarts.get(topic) ?? 0);
+        if (isOutlived && !disk.stat(paths.queue(topic, life.queueId)))
+          this.lifeStarts.set(queueKey(life), life.lastLogEnd);
+      }
+      if (!listed || listed.has(topic) || SYSTEM_TOPIC.test(topic) || disk.stat(join(paths.queues, topic))) continue;
+      this.deletions.set(
+        topic,
+        [...queues.values()].reduce((end, life) => Math.max(end, life.lastLogEnd), 0),
+      );
+      deleted.push(topic);
+    }
+    return deleted;
+  }
+
+  private judge(record: RecordView, queue: QueueName, life: Life | undefined): "sound" | "bad" | "after-loss" {
+    const { queueOffset, logOffset } = record;
+    if (record.hasChecksum || logOffset < (this.survey.savedState?.repairedBeforeLogOffset ?? 0)) return "sound";
+    const isListedAt = (at: number) => {
+      const entry = entryOnDisk(this.context, queue, at);
+      return entry.logOffset === logOffset && entry.sizeBytes === record.sizeBytes && !entry.isLost;
+    };
+    const skipped = queueOffset - (life?.nextOffset ?? 0);
+    if (isListedAt(queueOffset)) return life && queueOffset > 0 && !this.hasGaps ? "after-loss" : "sound";
+    if (isListedAt(life?.nextOffset ?? 0)) return "bad";
+    if (queueOffset === 0 || (!life && this.survey.minLogOffset > 0)) return "sound";
+    const couldBeLost = skipped > 0 && skipped * MIN_RECORD_BYTES <= logOffset - (life?.lastLogEnd ?? 0);
+    return this.hasGaps && couldBeLost ? "sound" : "bad";
+  }
+
+  /** Null when there is any doubt, since unreadable metadata must never hide a message. */
+  private listedTopics(): Set<string> | null {
+    const { disk, paths } = this.context;
+    if (disk.list(paths.queues).length === 0) return null;
+    try {
+      const text = readWholeFile(disk, join(paths.root, "config", "topics.json"))?.toString() ?? "";
+      const table = topicsFile.parse(parseRocketmqJson(text)).topicConfigTable;
+      const topics = new Set(table instanceof Map ? (table.keys() as Iterable<string>) : Object.keys(table));
+      return topics.size > 0 ? topics : null;
+    } catch {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import type { Engine } from "../engine";
+import { makeDurableDirectory, zeroFrom } from "../files/durable";
+import { eraseFrom, rewriteAndSync, setAside } from "../log/log-tail";
+import type { Fault, RecoveryReport } from "../reports";
+import { Audit } from "./audit";
+import type { Progress, TailPlan, WholePlan } from "./examine";
+import type { LogFindings } from "./log-check";
+import { restoreTail } from "./restore-tail";
+import { restoreWhole } from "./restore-whole";
+import type { Survey } from "./survey";
+
+export interface RestoreOptions {
+  /** The disk is an overlay, so nothing that is done lasts. */
+  isInMemory: boolean;
+  onProgress?: Progress;
+}
+
+/** Brings every segment to its full length, and makes what was read durable before anything points into it. */
+async function settleSegments({ context }: Engine, survey: Survey, findings: LogFindings, isInMemory: boolean) {
+  const { disk, paths, geometry } = context;
+  const { segmentBytes } = geometry;
+  const sizes = new Map(survey.segments.map(({ baseOffset, sizeBytes }) => [baseOffset, sizeBytes]));
+  for (const baseOffset of sizes.keys())
+    if (baseOffset < survey.minLogOffset) await disk.remove(paths.segment(baseOffset));
+  for (const { name } of disk.list(paths.log))
+    if (/^\d{20}\.unused$/.test(name)) await disk.remove(`${paths.log}/${name}`);
+  for (let base = survey.minLogOffset; base < findings.endOffset; base += segmentBytes) {
+    const sizeBytes = sizes.get(base) ?? 0;
+    const isLeftByRocketmq = survey.syncedLogOffset === null && !isInMemory;
+    if (sizeBytes === segmentBytes && !isLeftByRocketmq) continue;
+    await zeroFrom(disk, paths.segment(base), Math.min(sizeBytes, segmentBytes), segmentBytes);
+  }
+  const unsyncedFrom = survey.syncedLogOffset ?? findings.endOffset;
+  if (!isInMemory && unsyncedFrom < findings.endOffset) await rewriteAndSync(context, unsyncedFrom, findings.endOffset);
+}
+
+async function trimTail({ context }: Engine, findings: LogFindings, report: RecoveryReport, isInMemory: boolean) {
+  const { endOffset: logOffset, dataEnd } = findings;
+  const lengthBytes = dataEnd - logOffset;
+  if (lengthBytes > 0) {
+    const savedAs = isInMemory ? "" : await setAside(context, logOffset, dataEnd, "torn");
+    const outcome = isInMemory ? "A start that can write will set it aside." : `It is cut off, and kept as ${savedAs}.`;
+    const detail = `The log ends in a torn tail of ${lengthBytes} bytes at offset ${logOffset}. ${outcome}`;
+    report.trimmed = { logOffset, lengthBytes, savedAs };
+    report.notes.push({ kind: "tail-trimmed", detail });
+  }
+  await eraseFrom(context, logOffset);
+}
+
+function noteAudit(audit: Audit, report: RecoveryReport): void {
+  const { notes } = report;
+  report.queueEntriesAdded = audit.queueEntriesChanged;
+  report.queueEntriesRemoved = audit.queueEntriesRemoved;
+  report.indexEntriesAdded = audit.indexEntriesChanged;
+  if (audit.queueEntriesChanged > 0) {
+    const queues = [...audit.changedQueues];
+    const names = queues.slice(0, 8).join(", ") + (queues.length > 8 ? ` and ${queues.length - 8} more` : "");
+    notes.push({
+      kind: "queues-rebuilt",
+      detail: `Queue entries rebuilt from the log: ${audit.queueEntriesChanged}, in ${names}.`,
+    });
+  }
+  if (audit.queueEntriesRemoved > 0) {
+    notes.push({
+      kind: "queues-trimmed",
+      detail: `Queue entries dropped for being ahead of the log: ${audit.queueEntriesRemoved}.`,
+    });
+  }
+  if (audit.isIndexChanged) {
+    notes.push({
+      kind: "index-rebuilt",
+      detail: `The key index was brought in line with the log. Entries rebuilt: ${audit.indexEntriesChanged}.`,
+    });
+  }
+}
+
+/** The second half of recovery: it makes the files and the engine agree with the log. Returns the faults that it cured. */
+export async function restore(
+  engine: Engine,
+  survey: Survey,
+  plan: TailPlan | WholePlan,
+  report: RecoveryReport,
+  { isInMemory, onProgress }: RestoreOptions,
+): Promise<Fault[]> {
+  const { context, log, checksums, table } = engine;
+  const { disk, paths } = context;
+  for (const folder of [paths.log, paths.queues, paths.index, paths.gantry]) await makeDurableDirectory(disk, folder);
+  disk.open(paths.abort, "create").close();
+  await disk.syncDirectory(paths.root);
+  await settleSegments(engine, survey, plan.log, isInMemory);
+  await trimTail(engine, plan.log, report, isInMemory);
+  log.checkedFromOffset = plan.log.fromOffset;
+  log.startAt(survey.minLogOffset, plan.log.endOffset);
+  checksums.ranges = survey.state?.checksumRanges ?? [];
+  checksums.continueAt(log.writtenOffset, engine.role === "master" && context.settings.enabledAppendPropCRC);
+  engine.repairedBeforeLogOffset ||= survey.savedState?.repairedBeforeLogOffset ?? 0;
+  let cured: Fault[] = [];
+  if (plan.scope === "tail") await restoreTail(engine, plan, report);
+  else {
+    const areFilesSynced = isInMemory || (survey.isClean && survey.state !== null);
+    const audit = new Audit(paths, survey, areFilesSynced, plan.log.faults.length > 0);
+    await restoreWhole(engine, survey, plan, audit, onProgress);
+    noteAudit(audit, report);
+    cured = audit.faults;
+    for (const topic of plan.deletedTopics) {
+      const detail = `${topic} has neither queues nor a line in topics.json, so its records count as deleted.`;
+      report.notes.push({ kind: "topic-deleted", detail });
+    }
+  }
+  for (const topic of table.topics.values()) topic.deletedBefore = Math.min(topic.deletedBefore, log.writtenOffset);
+  return cured;
+}

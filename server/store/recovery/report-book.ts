@@ -1,0 +1,50 @@
+import { errorMessage } from "@/server/base/errors";
+import type { StoreContext } from "../context";
+import { MetadataFiles } from "../files/metadata-files";
+import type { RecoveryNote, RecoveryReport } from "../reports";
+
+const FILE = "gantry/recovery-reports.json";
+const MAX_REPORTS = 50;
+
+function parseReports(text: string): RecoveryReport[] {
+  const { reports } = JSON.parse(text) as { reports?: RecoveryReport[] };
+  if (!reports?.every((report) => Array.isArray(report.notes) && Array.isArray(report.faults))) {
+    throw new Error("it holds no reports");
+  }
+  return reports;
+}
+
+/** This start's report and the earlier ones. The broker adds to it as it loads its own files. */
+export class ReportBook {
+  readonly metadata: MetadataFiles;
+  private readonly earlier: RecoveryReport[];
+
+  constructor(
+    private readonly context: StoreContext,
+    readonly current: RecoveryReport,
+  ) {
+    this.metadata = new MetadataFiles(context, (note) => this.addNote(note));
+    this.earlier = new MetadataFiles(context, () => {}).load(FILE, parseReports).value ?? [];
+  }
+
+  all(): RecoveryReport[] {
+    return [this.current, ...this.earlier].slice(0, MAX_REPORTS);
+  }
+
+  addNote(note: RecoveryNote): void {
+    if (this.current.notes.some(({ detail }) => detail === note.detail)) return;
+    this.current.notes.push(note);
+    if (this.current.outcome === "sound" && note.kind !== "settings") this.current.outcome = "recovered";
+    this.context.logger.warn(note.detail);
+    void this.save();
+  }
+
+  /** A report that cannot be saved is no reason to stop. */
+  async save(): Promise<void> {
+    try {
+      await this.metadata.save(FILE, JSON.stringify({ version: 1, reports: this.all() }));
+    } catch (error) {
+      this.context.logger.warn(`The recovery report could not be saved: ${errorMessage(error)}`);
+    }
+  }
+}

@@ -1,0 +1,195 @@
+import type { Timer } from "@/server/base/clock";
+import { errorMessage } from "@/server/base/errors";
+import type { Checkpointer } from "./checkpointer";
+import type { DiskUsage } from "./disk-usage";
+import type { Engine } from "./engine";
+import { ENTRY_BYTES } from "./entry-tail";
+import { isOutOfSpace } from "./files/durable";
+import { Listeners } from "./listeners";
+import type { ConsumeQueue } from "./queue/consume-queue";
+import type { CleanupEvent, CleanupPlan, CleanupTrigger, QueueRange } from "./reports";
+
+const HOUR_MS = 3_600_000;
+
+interface QueueTrim {
+  queue: ConsumeQueue;
+  minOffset: number;
+  firstLogOffset: number;
+}
+
+/** Where each queue would start if the log started at an offset. */
+export async function findQueueTrims({ table, queueReader }: Engine, minLogOffset: number): Promise<QueueTrim[]> {
+  const trims: QueueTrim[] = [];
+  for (const queue of [...table.all()]) {
+    if (queue.minOffset === queue.endOffset || queue.firstLogOffset >= minLogOffset) continue;
+    const minOffset = await queueReader.offsetAtLogOffset(queue, minLogOffset);
+    const first = await queueReader.entry(queue, minOffset);
+    trims.push({ queue, minOffset, firstLogOffset: first?.logOffset ?? minLogOffset });
+  }
+  return trims;
+}
+
+export function applyQueueTrims({ table }: Engine, trims: QueueTrim[]): void {
+  for (const { queue, minOffset, firstLogOffset } of trims) Object.assign(queue, { minOffset, firstLogOffset });
+  table.recount();
+}
+
+function rangesOf(trims: QueueTrim[]): QueueRange[] {
+  return trims
+    .filter(({ queue }) => !queue.isDropped)
+    .map(({ queue: { topic, queueId, minOffset: fromQueueOffset }, minOffset: toQueueOffset }) => {
+      return { topic, queueId, fromQueueOffset, toQueueOffset };
+    });
+}
+
+/** Deletes the oldest segments, by age and by the watermarks, and trims the queues and the index with them. */
+export class Retention {
+  readonly hooks = new Listeners<(plan: CleanupPlan) => Promise<void>>();
+  readonly listeners = new Listeners<(event: CleanupEvent) => void>();
+  private running: Promise<unknown> | null = null;
+  private timer: Timer | null = null;
+  private isStopped = false;
+  /** Under pressure, a check is worth making again once the log has reached this. */
+  private recheckAtOffset = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly usage: DiskUsage,
+    private readonly checkpointer: Checkpointer,
+  ) {}
+
+  /** The first check waits for the timer, so that the broker has added its hooks by then. */
+  start(): void {
+    const { clock, settings } = this.engine.context;
+    this.timer = clock.every(settings.cleanResourceInterval, () => this.check());
+  }
+
+  /** A fast writer would otherwise cross all three watermarks between two checks. */
+  notePressure(): void {
+    const { log, context } = this.engine;
+    if (this.running || log.writtenOffset < this.recheckAtOffset) return;
+    this.recheckAtOffset = log.writtenOffset + Math.min(context.geometry.segmentBytes, this.usage.capacityBytes) / 64;
+    context.clock.afterTurn(() => this.check());
+  }
+
+  async preview(): Promise<CleanupPlan> {
+    this.usage.measure();
+    return this.plan("manual", this.choose(true));
+  }
+
+  async cleanNow(): Promise<CleanupEvent | null> {
+    while (this.running) await this.running;
+    const { health } = this.engine.context;
+    if (!health.canChangeFiles) throw health.refusal()!;
+    this.usage.measure();
+    return this.run("manual", this.choose(true));
+  }
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    this.timer?.cancel();
+    await this.running;
+  }
+
+  private check(): void {
+    const { settings, clock, health, logger } = this.engine.context;
+    if (this.running || this.isStopped || !health.canChangeFiles) return;
+    this.usage.measure();
+    this.usage.review();
+    const hour = String(new Date(clock.nowMs()).getHours()).padStart(2, "0");
+    const isCleaningHour = settings.deleteWhen.split(";").includes(hour);
+    const segments = this.choose(isCleaningHour || this.usage.percent >= settings.diskMaxUsedSpaceRatio);
+    if (segments.length === 0) return;
+    const trigger = segments.some(({ isExpired }) => !isExpired) ? "forced" : isCleaningHour ? "expired" : "watermark";
+    this.run(trigger, segments).then(
+      (event) => event && this.check(),
+      (error) => logger.warn(`A cleanup failed, and will be tried again: ${errorMessage(error)}`),
+    );
+  }
+
+  private choose(takeExpired: boolean): CleanupPlan["segments"] {
+    const { context, log, dispatcher, table, index } = this.engine;
+    const { settings, clock, geometry } = context;
+    const keptFromMs = clock.nowMs() - settings.fileReservedTime * HOUR_MS;
+    const markBytes = () => (this.usage.capacityBytes * settings.diskSpaceCleanForciblyRatio) / 100;
+    let excessBytes = settings.cleanFileForciblyEnable ? this.usage.usedBytes - markBytes() : -1;
+    const queueShare = (table.entryCount * ENTRY_BYTES) / (log.writtenOffset - log.minOffset);
+    const chosen: CleanupPlan["segments"] = [];
+    for (const { baseOffset, endOffset, lastStoreTimestamp } of log.segments) {
+      // RocketMQ finds the end of the log from its last record, so the segment that holds it stays.
+      if (endOffset >= log.writtenOffset || endOffset > dispatcher.visibleOffset) break;
+      const isExpired = lastStoreTimestamp <= keptFromMs;
+      if (excessBytes < 0 && !(isExpired && takeExpired)) break;
+      chosen.push({ baseOffset, sizeBytes: geometry.segmentBytes, lastStoreTimestamp, isExpired });
+      excessBytes -= geometry.segmentBytes * (settings.storeCapacityBytes ? 1 + queueShare : 1);
+      for (const file of index.files) {
+        if (file.endLogOffset >= baseOffset && file.endLogOffset < endOffset) excessBytes -= file.usedBytes;
+      }
+    }
+    return chosen;
+  }
+
+  private async plan(trigger: CleanupTrigger, segments: CleanupPlan["segments"]): Promise<CleanupPlan> {
+    const last = segments.at(-1);
+    const minLogOffset = last ? last.baseOffset + last.sizeBytes : this.engine.log.minOffset;
+    return { trigger, segments, minLogOffset, queues: rangesOf(await findQueueTrims(this.engine, minLogOffset)) };
+  }
+
+  private run(trigger: CleanupTrigger, segments: CleanupPlan["segments"]): Promise<CleanupEvent | null> {
+    const work = async () => {
+      if (segments.length === 0) return null;
+      const plan = await this.plan(trigger, segments);
+      for (const hook of this.hooks.all) await hook(plan);
+      const event = await this.checkpointer.exclusive(() => this.delete(plan));
+      this.usage.measure();
+      this.usage.review();
+      if (event) for (const listener of this.listeners.all) listener(event);
+      return event;
+    };
+    const result = work().finally(() => (this.running = null));
+    this.running = result.catch(() => {});
+    return result;
+  }
+
+  /** The queues' ends, then the log's new start, are durable before any file goes. */
+  private async delete(plan: CleanupPlan): Promise<CleanupEvent | null> {
+    const { context, log, index, table, checksums, queueWriter } = this.engine;
+    const { disk, paths, clock, logger, health } = context;
+    const { minLogOffset } = plan;
+    const isStale = plan.segments[0]?.baseOffset !== log.minOffset || minLogOffset >= log.writtenOffset;
+    if (isStale || !health.canChangeFiles) return null;
+    if (this.checkpointer.savedDispatchedOffset < minLogOffset) await this.checkpointer.save();
+    const trims = await findQueueTrims(this.engine, minLogOffset);
+    const queues = rangesOf(trims);
+    const usedBefore = this.ownBytes();
+    applyQueueTrims(this.engine, trims);
+    const files = log.dropBefore(minLogOffset).map(({ path }) => path);
+    const indexFiles = index.dropBefore(minLogOffset).map(({ path }) => path);
+    const freedBytes = usedBefore - this.ownBytes();
+    checksums.dropBefore(minLogOffset);
+    table.forgetBefore(minLogOffset);
+    try {
+      await this.checkpointer.saveBounds({ minLogOffset, syncedLogOffset: log.flushedOffset }, true);
+      for (const path of files) await disk.remove(path);
+      await disk.syncDirectory(paths.log);
+      await this.checkpointer.save();
+    } catch (error) {
+      if (!isOutOfSpace(error)) throw health.fail("deleting old segments", error);
+    }
+    for (const path of indexFiles) await disk.remove(path);
+    const perFile = context.geometry.queueFileBytes / ENTRY_BYTES;
+    for (const { topic, queueId, fromQueueOffset, toQueueOffset } of queues) {
+      const queue = table.find(topic, queueId);
+      if (!queue || Math.floor((fromQueueOffset - 1) / perFile) >= Math.floor(toQueueOffset / perFile)) continue;
+      if (!queue.isNew) files.push(...(await queueWriter.removeUnusedFiles(queue)));
+    }
+    logger.info({ trigger: plan.trigger, segments: plan.segments.length, freedBytes }, "Deleted old segments.");
+    const names = [...files, ...indexFiles].map((path) => paths.relative(path));
+    return { ...plan, queues, atMs: clock.nowMs(), files: names, freedBytes };
+  }
+
+  private ownBytes(): number {
+    const { log, table, index } = this.engine;
+    return log.writtenOffset - log.minOffset + table.entryCount * ENTRY_BYTES + index.usedBytes;
+  }
+}
