@@ -1,7 +1,7 @@
 import type { Clock } from "@/server/base/clock";
 import { errorMessage } from "@/server/base/errors";
 import type { Settings } from "@/server/config/settings";
-import { compileFilter, type MessageFilter } from "@/server/filter";
+import { compileFilter, FilterSyntaxError, type MessageFilter } from "@/server/filter";
 import { ensure, newMap } from "./maps";
 import { Refusal } from "./refusal";
 
@@ -11,6 +11,7 @@ const UNUSED_EXPIRY_MS = 3600_000;
 
 interface Entry {
   filter: MessageFilter;
+  isBroken: boolean;
   usedAtMs: number;
 }
 
@@ -33,17 +34,19 @@ export class Filters {
     }
   }
 
-  of(group: string, topic: string, type: string, expression: string): MessageFilter {
+  /** RocketMQ lets everything through when the expression inside a pull does not compile; `isLenient` asks for that. */
+  of(group: string, topic: string, type: string, expression: string, isLenient = false): MessageFilter {
     this.checkEnabled(type);
     const entry = this.entry(group, topic, type, expression);
-    if (entry) {
+    if (entry && (isLenient || !entry.isBroken)) {
       entry.usedAtMs = this.clock.nowMs();
       return entry.filter;
     }
-    const filter = this.compile(type, expression);
+    const standIn = isLenient && type === "SQL92" ? standInIfBroken(expression) : undefined;
+    const filter = standIn ?? this.compile(type, expression);
     const entries = ensure(ensure(this.byGroup, group, newMap<string, Entry[]>), topic, () => []);
     if (entries.length >= MAX_FILTERS_PER_TOPIC) entries.sort((left, right) => right.usedAtMs - left.usedAtMs).pop();
-    entries.push({ filter, usedAtMs: this.clock.nowMs() });
+    entries.push({ filter, isBroken: standIn !== undefined, usedAtMs: this.clock.nowMs() });
     return filter;
   }
 
@@ -87,5 +90,24 @@ export class Filters {
       "filter-disabled",
       `The broker does not support consumer to filter message by ${type}: set enablePropertyFilter=true.`,
     );
+  }
+}
+
+/** A filter that passes everything and says why. An expression past a limit gets none, so it is refused. */
+function standInIfBroken(expression: string): MessageFilter | undefined {
+  try {
+    compileFilter("SQL92", expression);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof FilterSyntaxError) || /the limit is|nests deeper/.test(error.reason)) return undefined;
+    const message = `The whole filter is ignored, so every message is delivered. ${error.message}`;
+    return {
+      type: "SQL92",
+      expression,
+      matchesAll: true,
+      matchesTagCode: () => true,
+      matches: () => true,
+      mistakes: () => [{ kind: "ignored-tail", message, position: 0, length: expression.length, droppedCount: 0 }],
+    };
   }
 }

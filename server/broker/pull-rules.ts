@@ -49,10 +49,11 @@ export function registeredSubscription(pull: Pull, member: Member | undefined, m
       `the consumer's ${what} not exist: no heartbeat has subscribed to ${pull.topic}`,
     );
   }
-  if (subscription.version < pull.subscriptionVersion) {
-    throw new Refusal("subscription-stale", "the consumer's subscription not latest");
-  }
-  return subscription;
+  if (subscription.version >= pull.subscriptionVersion) return subscription;
+  // Clients raise the version at each rebalance, so another member may already have announced the same thing.
+  const newest = members.subscriptionsOf(pull.group).get(pull.topic) ?? subscription;
+  if (newest.version >= pull.subscriptionVersion && newest.expression === subscription.expression) return subscription;
+  throw new Refusal("subscription-stale", "the consumer's subscription not latest");
 }
 
 export function toPullFilter(filter: MessageFilter): PullFilter | null {

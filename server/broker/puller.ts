@@ -85,7 +85,7 @@ export class Puller {
       throw new Refusal("no-permission", `the consumer group[${group}] can not consume by broadcast way`);
     }
     const { type, expression } = pull.subscription ?? rules.registeredSubscription(pull, member, members);
-    const filter = rules.toPullFilter(filters.of(group, topic, type, expression));
+    const filter = rules.toPullFilter(filters.of(group, topic, type, expression, pull.subscription !== undefined));
     if (member) members.notePull(member, topic, queueId, queueOffset);
     const waitMs = Math.min(pull.waitMs, settings.longPollingEnable ? MAX_WAIT_MS : SHORT_POLL_MS);
     const active = {

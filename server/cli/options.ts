@@ -1,3 +1,4 @@
+import path from "node:path";
 // The flags that several commands share, and how flags become settings.
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { fromEnvironment, fromFile, fromSetFlag, type Assignment } from "@/server/config/assignments";
@@ -57,5 +58,5 @@ export function configurationOf(options: SettingOptions, presets: Assignment[] =
   ]);
   for (const warning of configuration.warnings) console.error(`Warning: ${warning}`);
   for (const note of configuration.notes) console.error(`Note: ${note}`);
-  return configuration;
+  return { ...configuration, configFile: options.config && path.resolve(options.config) };
 }

@@ -10,6 +10,8 @@ import { defaultSettings, settingTable } from "./table";
 export interface Configuration {
   /** Absolute. */
   dataDir: string;
+  /** The absolute path of `broker.conf`, if one was given. */
+  configFile?: string;
   /** `storePathRootDir` is filled in, and both store paths are absolute. */
   settings: Settings;
   sources: Partial<Record<SettingKey, SettingSource>>;

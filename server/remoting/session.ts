@@ -17,8 +17,8 @@ export class Session implements Peer {
   readonly bornHost: Buffer;
   /** From its last heartbeat. */
   language = "JAVA";
-  /** The `topic@group` of a reset that this connection was told to finish by committing the offsets itself. */
-  resetByCommit: string | undefined = undefined;
+  /** The queues, as `topic@group@queueId`, that this connection was told to reset by committing their offsets. */
+  resetsByCommit: Set<string> | undefined = undefined;
   /** The group whose progress it last asked for, which only tools do. */
   inspectedGroup: string | undefined = undefined;
   private readsRunning = 0;

@@ -1,12 +1,19 @@
 // Wires together all that runs on the broker's thread.
 import path from "node:path";
 import type { MessagePort } from "node:worker_threads";
-import { createLogger } from "@/server/base/log";
+import { systemClock } from "@/server/base/clock";
+import { createLogger, type Logger } from "@/server/base/log";
+import { delayLevelsMs } from "@/server/broker/delay/route";
 import { LiveSettings } from "@/server/config/live-settings";
 import type { Configuration } from "@/server/config/resolve";
+import type { Settings } from "@/server/config/settings";
+import { systemDisk } from "@/server/store/disk/system-disk";
+import { openStore } from "@/server/store/open-store";
+import type { Store } from "@/server/store/store";
+import { startBrokerStack } from "./broker-stack";
 import { checkExposure, warnOfUnreachableAddress } from "./exposure";
 import { findBrokerPort } from "./free-ports";
-import { startNameServerNode } from "./name-server-node";
+import { openNodeSecurity, startNameServerNode } from "./name-server-node";
 import { StopList } from "./stop-list";
 import type { Running } from "./thread";
 
@@ -32,14 +39,37 @@ async function openSettings({ configuration, mode }: BrokerNodeOptions): Promise
   return LiveSettings.open({ settings: { ...settings, listenPort }, sources }, path.join(dataDir, "settings.json"));
 }
 
+function openNodeStore(settings: Settings, readOnly: boolean, logger: Logger): Promise<Store> {
+  return openStore({
+    directory: settings.storePathRootDir,
+    disk: systemDisk(),
+    clock: systemClock,
+    role: settings.brokerRole === "SLAVE" ? "slave" : "master",
+    delayLevelsMs: delayLevelsMs(settings.messageDelayLevel),
+    ...{ settings, readOnly, logger },
+  });
+}
+
+async function openNetwork({ configuration, mode }: BrokerNodeOptions, log: Logger, stops: StopList) {
+  warnOfUnreachableAddress(configuration.settings, log);
+  const security = await openNodeSecurity(configuration, log);
+  stops.add(security.close);
+  const embedded = mode === "broker-and-namesrv" ? await startNameServerNode(configuration, security, log) : undefined;
+  stops.add(() => embedded?.server.stop());
+  return { security, nameServer: embedded?.server, namesrvAddr: embedded?.address };
+}
+
 export function startBrokerNode(options: BrokerNodeOptions): Promise<Running<BrokerAddresses>> {
-  const { configuration, mode } = options;
+  const { configuration, mode, consolePort } = options;
   const log = createLogger(configuration.settings.logLevel);
   return StopList.starting(async (stops) => {
-    const settings = await openSettings(options);
-    if (mode !== "inspect") warnOfUnreachableAddress(settings.values, log);
-    const nameServer = mode === "broker-and-namesrv" ? await startNameServerNode(configuration, log) : undefined;
-    stops.add(() => nameServer?.server.stop());
-    return { info: { namesrvAddr: nameServer?.address }, stop: stops.stop };
+    const control = await openSettings(options);
+    const network = mode === "inspect" ? undefined : await openNetwork(options, log, stops);
+    const store = await openNodeStore(control.values, mode === "inspect", log);
+    stops.add(() => store.close());
+    const { remoting, grpcAddr } = await startBrokerStack({ store, control, clock: systemClock, log, network, stops });
+    if (consolePort) remoting.serve(consolePort);
+    const info = network ? { namesrvAddr: network.namesrvAddr, brokerAddr: remoting.address, grpcAddr } : {};
+    return { info, stop: stops.stop };
   });
 }

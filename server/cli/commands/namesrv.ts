@@ -7,9 +7,16 @@ async function start(options: SettingOptions) {
   const configuration = configurationOf(options);
   checkExposure(configuration.settings);
   const { createLogger } = await import("@/server/base/log");
-  const { startNameServerNode } = await import("@/server/runtime/name-server-node");
-  const { server, address } = await startNameServerNode(configuration, createLogger(configuration.settings.logLevel));
-  return { info: { namesrvAddr: address }, stop: () => server.stop() };
+  const { openNodeSecurity, startNameServerNode } = await import("@/server/runtime/name-server-node");
+  const { StopList } = await import("@/server/runtime/stop-list");
+  const log = createLogger(configuration.settings.logLevel);
+  return StopList.starting(async (stops) => {
+    const security = await openNodeSecurity(configuration, log);
+    stops.add(security.close);
+    const { server, address } = await startNameServerNode(configuration, security, log);
+    stops.add(() => server.stop());
+    return { info: { namesrvAddr: address }, stop: stops.stop };
+  });
 }
 
 export function addNamesrvCommand(program: Command): void {

@@ -1,5 +1,5 @@
 import type { Broker } from "@/server/broker/broker";
-import { checkQueueExists, startsAtBeginning } from "@/server/broker/queue-facts";
+import { checkQueueExists, queueIds, startsAtBeginning } from "@/server/broker/queue-facts";
 import { Refusal } from "@/server/broker/refusal";
 import type { ResetTarget } from "@/server/broker/resets";
 import { badRequest, RemotingError, RequestCode, ResponseCode, type Fields } from "@/server/protocol";
@@ -63,7 +63,7 @@ export function registerOffsets(dispatcher: Dispatcher, parts: Parts): void {
  */
 function isOperatorsCommit(session: Session, group: string, topic: string, queueId: number, parts: Parts): boolean {
   if (parts.members.get(group, session)) return false;
-  if (session.resetByCommit === `${topic}@${group}`) return true;
+  if (session.resetsByCommit?.delete(`${topic}@${group}@${queueId}`)) return true;
   const isCloning = session.inspectedGroup !== undefined && session.inspectedGroup !== group;
   return isCloning && parts.holds.get(group, topic, queueId) !== undefined;
 }
@@ -77,11 +77,11 @@ async function resetToTime(
   const config = topics.get(topic);
   if (!config) throw badRequest(`[reset-offset] reset offset failed, no topic in this broker. topic=${topic}`);
   if (members.ofGroup(group).length === 0) {
-    session.resetByCommit = `${topic}@${group}`;
+    session.resetsByCommit = new Set(queueIds(config.readQueueNums).map((queueId) => `${topic}@${group}@${queueId}`));
     throw new Refusal("not-online", `Consumer not online, so can not reset offset, Group: ${group} Topic: ${topic}`);
   }
   const targets: ResetTarget[] = [];
-  for (let queueId = 0; queueId < config.readQueueNums; queueId++) {
+  for (const queueId of queueIds(config.readQueueNums)) {
     const atTime =
       timestamp === LATEST ? store.maxOffset(topic, queueId) : await store.offsetAtTime(topic, queueId, timestamp);
     const furthest = fields.boolean("isForce") ? atTime : (offsets.get(group, topic, queueId) ?? atTime);
