@@ -101,8 +101,13 @@ export class Delivery {
     return this.lastView.spell;
   }
 
-  async stop(): Promise<void> {
+  /** Ends this term's work and saves its progress, so that a successor repeats nothing. A new term starts it again. */
+  async finish(): Promise<void> {
     await this.master?.spell.finish();
+  }
+
+  async stop(): Promise<void> {
+    await this.finish();
     for (const unsubscribe of this.unsubscribers) unsubscribe();
     await this.abandoned;
   }

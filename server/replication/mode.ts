@@ -6,7 +6,7 @@ import type { BrokerAddresses, Parts } from "./parts";
 import type { Slave } from "./slave/slave";
 
 export interface ModeParts extends Parts {
-  broker: Pick<Broker, "role" | "sender" | "admin" | "topics" | "groups">;
+  broker: Pick<Broker, "role" | "sender" | "admin" | "topics" | "groups" | "delivery">;
   master: Master;
   /** For connections to other brokers. */
   client: ClientOptions;

@@ -74,7 +74,7 @@ describe("a slave", () => {
   });
 
   it("copies the progress of delays", async () => {
-    const { master, client } = await startMaster({ messageDelayLevel: "1s" });
+    const { master, client } = await startMaster({ messageDelayLevel: "1s", flushDelayOffsetInterval: 100 });
     const slave = await startNode({ ...slaveOf(master), messageDelayLevel: "1s" });
     await client.send("orders", "later", { properties: { DELAY: "1" } });
     await eventually(() => expect(slave.broker.delivery.progress.export()).toMatch(/1"?:\s*1/));

@@ -114,8 +114,9 @@ export class Replication {
   }
 
   async stop(): Promise<void> {
-    const { master } = this.parts;
+    const { master, broker } = this.parts;
     for (const unsubscribe of this.unsubscribes) unsubscribe();
+    await broker.delivery.finish();
     if (master.links.size > 0) await this.letReplicasCatchUp();
     await this.mode.stop();
     await master.close();

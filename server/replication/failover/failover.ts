@@ -83,6 +83,9 @@ export class Failover implements Mode {
     if (successor === undefined || !this.view?.state?.inSync.includes(successor)) {
       throw new Refusal("bad-request", `${address} is not a connected, in-sync follower, so it cannot take over.`);
     }
+    await broker.delivery.finish();
+    if (office !== this.office || !broker.role.isMaster)
+      throw new Refusal("not-master", "The leader changed meanwhile.");
     const tablesSequence = master.pushTables();
     broker.role.set("slave", `It is handing over to ${address}.`);
     try {
