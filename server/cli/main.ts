@@ -8,9 +8,11 @@ import { addBenchCommand } from "./commands/bench";
 import { addConsoleCommand } from "./commands/console";
 import { addInspectCommand } from "./commands/inspect";
 import { addNamesrvCommand } from "./commands/namesrv";
+import { addRepairCommand } from "./commands/repair";
 import { addStartCommand } from "./commands/start";
 import { addTokenCommand } from "./commands/token";
 import { addUserCommand } from "./commands/user";
+import { addVerifyCommand } from "./commands/verify";
 
 const program = new Command("gantry").description(description).version(version);
 // Status 1 is an answer of `verify`, so a command line that cannot be read gets 2.
@@ -20,6 +22,8 @@ addStartCommand(program);
 addConsoleCommand(program);
 addNamesrvCommand(program);
 addInspectCommand(program);
+addVerifyCommand(program);
+addRepairCommand(program);
 addTokenCommand(program);
 addUserCommand(program);
 addBenchCommand(program);

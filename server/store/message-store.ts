@@ -224,12 +224,6 @@ export class MessageStore implements Store {
     }));
   }
 
-  residentBytes(baseOffset: number): number | null {
-    const { log } = this.engine;
-    const usedBytes = Math.min(this.geometry.segmentBytes, log.writtenOffset - baseOffset);
-    return log.segmentAt(baseOffset)?.mapping?.residentBytes(0, usedBytes) ?? null;
-  }
-
   indexFiles() {
     const { indexSlots: slots, indexEntries: capacity } = this.geometry;
     return this.engine.index.files.map((file) => {

@@ -73,14 +73,14 @@ export class Puller {
 
   private async pullCold(request: PullRequest): Promise<PullResult> {
     const { table, queueReader, context } = this.engine;
-    for (let loaded: Loaded | null = null; ;) {
+    for (let loaded = null as Loaded | null; ;) {
       if (context.health.status.state === "closed") throw context.health.refusal()!;
       const result = this.attempt(request, loaded);
       if (result) return result;
       const queue = table.find(request.topic, request.queueId)!;
       const known: EntryWindow | null = loaded?.queue === queue ? loaded.window : null;
       const window: EntryWindow | null = queueReader.windowAt(queue, request.queueOffset) ?? known;
-      const chunks = window ? await this.loadRecords(request, window) : [];
+      const chunks: Loaded["chunks"] = window ? await this.loadRecords(request, window) : [];
       const kept: EntryWindow | null = window === queue.tail ? null : window;
       loaded = { queue, window: window ? kept : await queueReader.load(queue, request.queueOffset), chunks };
     }

@@ -219,8 +219,6 @@ export interface StoreInsight {
   oldestUnflushedAtMs(): number | null;
   /** Oldest first, without the one prepared ahead. */
   segments(): Promise<SegmentInfo[]>;
-  /** How much of a segment is in the page cache. Null on a disk without mapping. */
-  residentBytes(baseOffset: number): number | null;
   /** Whether Gantry wrote this part of the log with checksums, so that a record without one is bad. */
   requiresChecksum(logOffset: number): boolean;
   /** Oldest first. */

@@ -5,6 +5,7 @@ import type { StorePaths } from "../files/paths";
 import { isAllZero } from "../files/read-pool";
 import { INDEX_HEADER_BYTES, SLOT_BYTES } from "../index/index-file";
 import { LOST_TAG_CODE } from "../queue/consume-queue";
+import { SCHEDULE_TOPIC } from "../record-indexer";
 import type { Fault } from "../reports";
 import { queueKey, type QueueName } from "./queue-files";
 import type { Survey } from "./survey";
@@ -43,6 +44,7 @@ export class Audit {
   /** These three return whether the bytes must be written. */
   compareQueue(file: DiskFile, position: number, wanted: Buffer, queue: QueueName, first: number): boolean {
     const found = read(file, position, wanted.length);
+    if (queue.topic === SCHEDULE_TOPIC) keepDueTimes(found, wanted);
     if (found.equals(wanted)) return !this.areFilesSynced;
     const isExplained = (at: number) => this.isLogDamaged && readInt64(wanted, at + 12) === LOST_TAG_CODE;
     const { count, runs } = this.findRuns(found, wanted, 0, isExplained);
@@ -144,6 +146,16 @@ export class Audit {
 
   private add(fault: Fault): void {
     if (this.faults.length < MAX_FAULTS) this.faults.push(fault);
+  }
+}
+
+/** The delay levels may have been others when a message was stored. They are whole seconds, and no flipped bit is. */
+function keepDueTimes(found: Buffer, wanted: Buffer): void {
+  for (let at = 0; at < wanted.length; at += ENTRY_BYTES) {
+    const dueMs = readInt64(found, at + 12);
+    const isSameRecord = found.compare(wanted, at, at + 12, at, at + 12) === 0;
+    const isOtherLevel = dueMs > LOST_TAG_CODE && (dueMs - readInt64(wanted, at + 12)) % 1000 === 0;
+    if (isSameRecord && isOtherLevel) found.copy(wanted, at + 12, at + 12, at + ENTRY_BYTES);
   }
 }
 

@@ -16,6 +16,8 @@ import type { Survey } from "./survey";
 /** The topic, or as much of it as fits, of the rolled-back records that fill a repaired gap. */
 export const FILLER_TOPIC = "GANTRY_LOST";
 export const PROGRESS_STEP_BYTES = 8 * 1024 * 1024;
+/** A queue that points further than this past the log is taken to be wrong itself. */
+const MAX_MISSING_SEGMENTS = 65_536;
 const ZERO_SECTOR = Buffer.alloc(512);
 
 export interface LogFindings {
@@ -25,7 +27,7 @@ export interface LogFindings {
   /** Where the bytes of a torn tail end; `endOffset` when there is none. */
   dataEnd: number;
   /** Unreadable ranges, in order. */
-  gaps: { from: number; to: number }[];
+  gaps: { from: number; to: number; previousTimestamp: number }[];
   faults: Fault[];
 }
 
@@ -72,7 +74,7 @@ export class LogCheck {
       }
       const to = this.endOfDamage(at, stop === "blank");
       if (to === null) break;
-      found.gaps.push({ from: at, to });
+      found.gaps.push({ from: at, to, previousTimestamp: this.lastTimestamp });
       found.faults.push(this.describeGap(at, to, problem));
       if (this.whole) this.whole.sequence.hasGaps = true;
       at = to;
@@ -120,7 +122,9 @@ export class LogCheck {
   /** RocketMQ keeps no synced offset, so its checkpoint's time and its queues must tell. */
   private endOfDamageByTime(at: number, isBlank: boolean): number | null {
     const { isClean, checkpointTimestamp } = this.survey;
-    const queuesEnd = (this.whole?.queuesOnDisk ?? []).reduce((end, queue) => Math.max(end, queue.lastLogEnd), 0);
+    const believable = at + MAX_MISSING_SEGMENTS * this.context.geometry.segmentBytes;
+    const ends = (this.whole?.queuesOnDisk ?? []).map(({ lastLogEnd }) => (lastLogEnd < believable ? lastLogEnd : 0));
+    const queuesEnd = ends.reduce((a, b) => Math.max(a, b), 0);
     const next = this.nextSound(at);
     const file = this.fileAt(at);
     let record = next;

@@ -1,0 +1,53 @@
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import type { RepairPlan } from "@/server/store/forensics/repair";
+import { commitLogOption } from "./verify";
+
+interface RepairOptions {
+  yes?: boolean;
+  dryRun?: boolean;
+  commitLog?: string;
+}
+
+/** The end of the input is a no. */
+async function ask(question: string): Promise<boolean> {
+  process.stdout.write(`${question} [y/N] `);
+  const lines = createInterface({ input: process.stdin });
+  const answer = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!process.stdin.isTTY) console.log();
+  return !answer.done && /^y(es)?$/i.test(answer.value.trim());
+}
+
+async function repair(directory: string, { yes, dryRun, commitLog }: RepairOptions): Promise<void> {
+  const { formatRanges, formatVerification, withStoreTool } = await import("../store-tools");
+  const { repairStore } = await import("@/server/store/forensics/repair");
+  const confirm = ({ found, steps, lost }: RepairPlan) => {
+    console.log(`${formatVerification(found)}\n\nThe plan:`);
+    steps.forEach((step, i) => console.log(`  ${i + 1}. ${step}`));
+    if (lost.length > 0) console.log(`These messages stay lost, and pulls will skip them: ${formatRanges(lost)}.`);
+    return !dryRun && (yes === true || ask("Repair the store?"));
+  };
+  const { outcome, plan, setAside, after } = await withStoreTool(directory, commitLog, (options, endBar) =>
+    repairStore(options, (proposed) => {
+      endBar();
+      return confirm(proposed);
+    }),
+  );
+  if (outcome === "already-sound") console.log(`${formatVerification(plan.found)} There is nothing to repair.`);
+  if (outcome === "declined")
+    console.log(`Nothing was changed.${dryRun ? "" : " Answer y, or pass --yes, to repair."}`);
+  for (const name of setAside) console.log(`The damaged bytes are kept as ${name}.`);
+  if (after) console.log(`\n${formatVerification(after)}`);
+  process.exitCode = (after ?? plan.found).sound ? 0 : 1;
+}
+
+export function addRepairCommand(program: Command): void {
+  program
+    .command("repair <store-dir>")
+    .description("show a plan for a damaged store, ask, and repair it; exit 0 once it is sound")
+    .option("-y, --yes", "do not ask")
+    .option("--dry-run", "only show the plan")
+    .addOption(commitLogOption())
+    .action(repair);
+}

@@ -1,0 +1,20 @@
+import { type Command, Option } from "commander";
+
+export const commitLogOption = () =>
+  new Option("--commit-log <dir>", "the commit log's folder, if storePathCommitLog put it outside the store");
+
+export function addVerifyCommand(program: Command): void {
+  program
+    .command("verify <store-dir>")
+    .description("check every record, queue entry and index entry; exit 0 if the store is sound, 1 if it is damaged")
+    .option("--json", "print the result as JSON")
+    .addOption(commitLogOption())
+    .action(async (directory: string, { json, commitLog }: { json?: boolean; commitLog?: string }) => {
+      const { formatVerification, withStoreTool } = await import("../store-tools");
+      const { verifyStore } = await import("@/server/store/forensics/verify");
+      const found = await withStoreTool(directory, commitLog, verifyStore);
+      console.log(json ? JSON.stringify(found, null, 2) : formatVerification(found));
+      if (!json && !found.sound) console.log('"gantry repair" shows what can be done, and asks before it does it.');
+      process.exitCode = found.sound ? 0 : 1;
+    });
+}
