@@ -4,6 +4,7 @@ import type { MessagePort } from "node:worker_threads";
 import { systemClock } from "@/server/base/clock";
 import { createLogger, type Logger } from "@/server/base/log";
 import { delayLevelsMs } from "@/server/broker/delay/route";
+import { topicConfig } from "@/server/broker/topics";
 import { LiveSettings } from "@/server/config/live-settings";
 import type { Configuration } from "@/server/config/resolve";
 import type { Settings } from "@/server/config/settings";
@@ -23,6 +24,8 @@ export interface BrokerNodeOptions {
   mode: "broker-and-namesrv" | "broker" | "inspect";
   /** The console's way in, which needs no key. */
   consolePort?: MessagePort;
+  /** Created if they are missing. */
+  topics?: readonly string[];
 }
 
 export interface BrokerAddresses {
@@ -30,6 +33,9 @@ export interface BrokerAddresses {
   brokerAddr?: string;
   grpcAddr?: string;
 }
+
+/** What a client asks for when it creates a topic by sending to it. */
+const QUEUES_OF_LISTED_TOPIC = 4;
 
 async function openSettings({ configuration, mode }: BrokerNodeOptions): Promise<LiveSettings> {
   if (mode === "inspect") return new LiveSettings(configuration);
@@ -67,7 +73,17 @@ export function startBrokerNode(options: BrokerNodeOptions): Promise<Running<Bro
     const network = mode === "inspect" ? undefined : await openNetwork(options, log, stops);
     const store = await openNodeStore(control.values, mode === "inspect", log);
     stops.add(() => store.close());
-    const { remoting, grpcAddr } = await startBrokerStack({ store, control, clock: systemClock, log, network, stops });
+    const { broker, remoting, grpcAddr } = await startBrokerStack({
+      store,
+      control,
+      clock: systemClock,
+      log,
+      network,
+      stops,
+    });
+    for (const topic of options.topics ?? []) {
+      if (!broker.topics.get(topic)) await broker.admin.putTopic(topicConfig(topic, QUEUES_OF_LISTED_TOPIC));
+    }
     if (consolePort) remoting.serve(consolePort);
     const info = network ? { namesrvAddr: network.namesrvAddr, brokerAddr: remoting.address, grpcAddr } : {};
     return { info, stop: stops.stop };

@@ -34,6 +34,7 @@ export const startGantry: typeof declared = (options = {}) =>
     const running = await launch({
       configuration,
       mode: "broker-and-namesrv",
+      topics: options.topics,
       console,
       adminPassword: options.adminPassword,
     });

@@ -11,6 +11,7 @@ import { startThread, type Running, type Thread } from "./thread";
 export interface LaunchOptions extends Pick<ConsoleServerOptions, "adminPassword" | "dev"> {
   configuration: Configuration;
   mode: BrokerNodeOptions["mode"];
+  topics?: BrokerNodeOptions["topics"];
   /** Next takes over its thread's `fetch` and uncaught exceptions, so inside another program it gets its own. */
   console: "none" | "this-thread" | "own-thread";
 }
@@ -22,14 +23,14 @@ async function startConsole(where: LaunchOptions["console"], options: ConsoleSer
   return (await import("./console-server")).startConsoleServer(options);
 }
 
-export function launch({ configuration, mode, console, ...rest }: LaunchOptions): Promise<Thread<Addresses>> {
+export function launch({ configuration, mode, topics, console, ...rest }: LaunchOptions): Promise<Thread<Addresses>> {
   const { dataDir, settings } = configuration;
   return StopList.starting(async (stops) => {
     prepareDataFolder(dataDir);
     const channel = console === "none" ? undefined : new MessageChannel();
     const broker = await startThread(
       "broker",
-      { configuration, mode, consolePort: channel?.port1 },
+      { configuration, mode, topics, consolePort: channel?.port1 },
       channel && [channel.port1],
     );
     stops.add(() => broker.stop());

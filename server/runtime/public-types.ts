@@ -6,6 +6,8 @@ export interface GantryOptions {
   dataDir?: string;
   /** Keys as in broker.conf, such as `{ flushDiskType: "SYNC_FLUSH" }`. A bad value rejects. */
   settings?: Record<string, string | number | boolean | undefined>;
+  /** Topics to create, with four queues each, if they are missing. Some clients cannot create their own. */
+  topics?: readonly string[];
   /** Also serve the web console. */
   console?: boolean;
   /** Creates the console's user `admin`. Without it, use `setupUrl`. */

@@ -1,0 +1,50 @@
+// The tarball, installed outside the checkout as a user would.
+import { readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { startOnsProducer } from "./support/ons";
+import { run, runModule } from "./support/outside-project";
+import { cleanUp, projectDir, startProduct, temporaryFolder } from "./support/product";
+
+const project = temporaryFolder();
+const INSTALL_MS = 600_000;
+
+beforeAll(async () => {
+  const [{ filename }] = JSON.parse(await run(projectDir, "npm", "pack", "--json", "--pack-destination", project));
+  const { allowScripts, devDependencies } = JSON.parse(readFileSync(path.join(projectDir, "package.json"), "utf8"));
+  writeFileSync(path.join(project, "package.json"), JSON.stringify({ private: true, type: "module", allowScripts }));
+  const client = `rocketmq-client-nodejs@${devDependencies["rocketmq-client-nodejs"]}`;
+  await run(project, "env", "JOBS=max", "npm", "install", "--prefer-offline", `./${filename}`, client);
+}, INSTALL_MS);
+afterAll(cleanUp);
+
+test("`gantry start` takes a client's message, finds it by key, and serves its pages", async () => {
+  const product = await startProduct({ cli: path.join(project, "node_modules/.bin/gantry"), cwd: project });
+  await product.api("/topics", { body: { topic: "orders", writeQueueNums: 1 } });
+  const producer = await startOnsProducer(product.namesrvAddr);
+  await producer.send("orders", { body: "packed", keys: ["ORD-1"] });
+  await producer.close();
+  expect((await product.api("/search?q=ORD-1")).items).toMatchObject([{ topic: "orders", queueOffset: 0 }]);
+
+  const page = await (await fetch(`${product.consoleUrl}/sign-in`)).text();
+  const assets = new Set(page.match(/\/_next\/static\/[\w./~-]+\.(js|css)/g));
+  expect(assets.size).toBeGreaterThan(2);
+  for (const asset of assets) expect((await fetch(product.consoleUrl + asset)).status, asset).toBe(200);
+  expect(await product.stop()).toBe(0);
+});
+
+test("the README's embedding example runs, and ends by itself", async () => {
+  const [, example] = /```js\n(.*?)```/s.exec(readFileSync(path.join(projectDir, "README.md"), "utf8"));
+  expect(await runModule(project, example)).toContain("Stored at offset 0");
+});
+
+test("the shipped types allow `await using` and refuse a wrong option", async () => {
+  const check = (options) => {
+    const source = `import { startGantry } from "gantry-mq"; await using gantry = await startGantry(${options});`;
+    writeFileSync(path.join(project, "typed.ts"), source);
+    const flags = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022"];
+    return run(project, path.join(projectDir, "node_modules/.bin/tsc"), ...flags, "typed.ts");
+  };
+  expect(await check("{ console: true }")).toBe("");
+  await expect(check("{ console: 1 }")).rejects.toMatchObject({ stdout: expect.stringContaining("TS2322") });
+});
