@@ -51,8 +51,8 @@ export function FilterBar({ selection, onChange, queues, isLive }: FilterBarProp
       <Toolbar>
         {!isLive && <StartFields draft={draft} onEdit={setDraft} onApply={onChange} />}
         <QueueChoice draft={draft} queues={queues} onApply={onChange} />
-        {textInput("tag", "w-32 max-sm:flex-1")}
-        {textInput("text", "w-40 flex-1 sm:max-w-64")}
+        {textInput("tag", "w-32 max-sm:flex-1 max-sm:basis-2/5")}
+        {textInput("text", "flex-1 basis-2/5 sm:max-w-64 sm:basis-36")}
         {textInput("sql", "flex-2 basis-56")}
         <Button type="submit">
           <ListFilter />
@@ -80,7 +80,7 @@ function StartFields({ draft, onEdit, onApply }: PartProps & { onEdit: (selectio
     <>
       <Select
         aria-label={t("start")}
-        className="max-sm:flex-1"
+        className="max-sm:flex-1 max-sm:basis-2/5"
         value={from}
         onChange={(event) => choose(event.target.value)}
       >
@@ -142,7 +142,7 @@ function QueueChoice({ draft, queues, onApply }: PartProps & { queues: readonly 
   return (
     <Select
       aria-label={t("queue")}
-      className="max-sm:flex-1"
+      className="max-sm:flex-1 max-sm:basis-2/5"
       value={Math.max(0, current)}
       onChange={(event) => choose(Number(event.target.value))}
     >

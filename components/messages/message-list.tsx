@@ -24,6 +24,9 @@ interface MessageListProps {
   onOpen?: () => void;
 }
 
+/** A phone shows the part of `2026-12-25 13:15:23 UTC+8` between these. */
+const [MONTH_AT, ZONE_AT] = [5, 19];
+
 const columns = {
   time: "shrink-0 whitespace-nowrap md:w-[14.5rem]",
   topic: "w-44 shrink-0 truncate",
@@ -113,7 +116,7 @@ const MessageRow = memo(function MessageRow({ message, showBroker, showTopic, se
           />
           <span className={cn(columns.time, "text-muted")} title={format.exactTime(storeTimestamp)}>
             <span className="max-md:hidden">{format.exactTime(storeTimestamp)}</span>
-            <span className="md:hidden">{format.clock(storeTimestamp)}</span>
+            <span className="md:hidden">{format.time(storeTimestamp).slice(MONTH_AT, ZONE_AT)}</span>
           </span>
           {showTopic && (
             <span className={cn(columns.topic, "max-md:w-28")} title={message.topic}>

@@ -18,6 +18,7 @@ function Explanation({ delivery }: { delivery: Delivery }) {
   const { state, group, outcome = "unknown", failures = 1, ahead, filter } = delivery;
   if (state === "filtered") return <span className="font-mono">{filter}</span>;
   if (state === "waiting") return ahead === undefined ? t("notStarted") : t("ahead", { count: ahead });
+  if (state === "passed" && delivery.isFilterUnknown) return t("passedOfflineHelp");
   if (state !== "failed") return t(`${state}Help`);
   return (
     <>

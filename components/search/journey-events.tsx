@@ -52,7 +52,7 @@ function EventLine({ event, startMs }: { event: TimelineEvent; startMs: number }
     : `${record.topic} / ${record.queueId} / ${record.queueOffset}`;
   const notes = [
     dueAt !== undefined && t("due", { time: format.time(dueAt) }),
-    tookMs !== undefined && t("took", { duration: format.duration(tookMs) }),
+    tookMs ? t("took", { duration: format.duration(tookMs) }) : null,
     event.client,
   ];
   return (

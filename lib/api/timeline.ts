@@ -60,6 +60,10 @@ export const deliverySchema = z.object({
   outcome: z.enum(FAILURE_OUTCOMES).optional().describe("What followed a failure"),
   failures: z.number().optional(),
   ahead: z.number().optional().describe("While it waits: the messages before it in its queue"),
+  isFilterUnknown: z
+    .boolean()
+    .optional()
+    .describe("The group is offline, and its filter may have left the message out"),
   filter: z.string().optional().describe("The subscription that leaves it out"),
 });
 export type Delivery = z.infer<typeof deliverySchema>;

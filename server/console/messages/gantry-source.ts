@@ -2,9 +2,12 @@ import { describeGroupCall, searchOffsetsCall } from "@/lib/broker-calls/groups"
 import { findByKeyCall, type QueueRange, recordAtCall, scanCall } from "@/lib/broker-calls/messages";
 import { listTopicsCall, type topicSummarySchema } from "@/lib/broker-calls/topics";
 import type { z } from "zod";
+import { OP_HALF_TOPIC } from "@/lib/topic-names";
 import { parseOffsetMessageId } from "@/server/message/message-id";
+import { RequestCode } from "@/server/protocol";
 import type { AdminClient, BrokerRef } from "../admin/admin-client";
 import { mapLimited } from "../concurrency";
+import { decisionQueue } from "./rocketmq-requests";
 import type { GroupProgress, KeyPage, KeyRequest, MessageSource, ScanRequest } from "./source";
 
 /** The configured queues, and any beyond them that still hold messages. */
@@ -26,11 +29,19 @@ export class GantrySource implements MessageSource {
   ) {}
 
   async queues(topic: string) {
+    if (topic === OP_HALF_TOPIC) return [await decisionQueue(this.admin, this.broker)];
     const summary = await this.summary(topic);
     return summary ? rangesOf(summary) : null;
   }
 
   async offsetsAt(topic: string, timestampMs: number) {
+    if (topic === OP_HALF_TOPIC) {
+      const request = {
+        code: RequestCode.SEARCH_OFFSET_BY_TIMESTAMP,
+        fields: { topic, queueId: 0, timestamp: timestampMs },
+      };
+      return new Map([[0, (await this.admin.request(this.broker, request)).fields.integer("offset")]]);
+    }
     const { queues } = await this.admin.call(this.broker, searchOffsetsCall, { topic, timestampMs });
     return new Map(queues.map(({ queueId, offset }) => [queueId, offset]));
   }

@@ -1,6 +1,7 @@
 // RocketMQ's own requests for reading, for a broker that has none of Gantry's.
 import { z } from "zod";
 import type { QueueRange } from "@/lib/broker-calls/messages";
+import { OP_HALF_TOPIC } from "@/lib/topic-names";
 import { keyedTableOf, tableOf } from "@/server/base/rocketmq-json";
 import { decodeMessages, type StoredMessage } from "@/server/message/stored-message";
 import { decodeBody, messageQueueSchema, RequestCode, ResponseCode, topicTableSchema } from "@/server/protocol";
@@ -26,7 +27,9 @@ const connectionsSchema = z.object({
     z.object({ expressionType: z.string().default("TAG"), subString: z.string().default("*") }),
   ),
 });
-const queueEntriesSchema = z.object({ queueData: z.array(z.object({ tagsCode: z.number() })).default([]) });
+const queueEntriesSchema = z.object({
+  queueData: z.array(z.object({ tagsCode: z.number(), physicOffset: z.number() })).default([]),
+});
 
 export async function topicConfigs(admin: AdminClient, broker: BrokerRef) {
   return (await admin.read(broker, { code: RequestCode.GET_ALL_TOPIC_CONFIG }, topicTableSchema)).topicConfigTable;
@@ -48,6 +51,32 @@ export async function topicStats(admin: AdminClient, broker: BrokerRef, topic: s
   };
 }
 
+/** The topic of transaction decisions has no configuration, so the usual requests deny that it exists. */
+export async function decisionQueue(admin: AdminClient, broker: BrokerRef): Promise<QueueRange> {
+  const fields = { topic: OP_HALF_TOPIC, queueId: 0 };
+  const offset = async (code: number) => (await admin.request(broker, { code, fields })).fields.integer("offset");
+  return {
+    queueId: 0,
+    start: Math.max(0, await offset(RequestCode.GET_MIN_OFFSET)),
+    end: await offset(RequestCode.GET_MAX_OFFSET),
+  };
+}
+
+async function queueEntries(admin: AdminClient, broker: BrokerRef, topic: string, { queueId, start, end }: QueueRange) {
+  const request = {
+    code: RequestCode.QUERY_CONSUME_QUEUE,
+    fields: { topic, queueId, index: start, count: end - start },
+  };
+  const answer = await admin.request(broker, request);
+  return answer.body.length > 0 ? decodeBody(queueEntriesSchema, answer.body).queueData : [];
+}
+
+async function readByEntries(admin: AdminClient, broker: BrokerRef, topic: string, range: QueueRange): Promise<Buffer> {
+  const view = async ({ physicOffset: offset }: { physicOffset: number }) =>
+    (await admin.request(broker, { code: RequestCode.VIEW_MESSAGE_BY_ID, fields: { offset } })).body;
+  return Buffer.concat(await Promise.all((await queueEntries(admin, broker, topic, range)).map(view)));
+}
+
 /** The records of a range, end to end. It may take several pulls, because the broker also caps their bytes. */
 export async function pullRange(
   admin: AdminClient,
@@ -55,7 +84,12 @@ export async function pullRange(
   topic: string,
   { queueId, start, end }: QueueRange,
 ): Promise<Buffer> {
-  const accept = [ResponseCode.PULL_NOT_FOUND, ResponseCode.PULL_RETRY_IMMEDIATELY, ResponseCode.PULL_OFFSET_MOVED];
+  const accept: number[] = [
+    ResponseCode.PULL_NOT_FOUND,
+    ResponseCode.PULL_RETRY_IMMEDIATELY,
+    ResponseCode.PULL_OFFSET_MOVED,
+  ];
+  if (topic === OP_HALF_TOPIC) accept.push(ResponseCode.TOPIC_NOT_EXIST);
   const pieces: Buffer[] = [];
   for (let queueOffset = start; queueOffset < end;) {
     const fields = {
@@ -72,6 +106,8 @@ export async function pullRange(
       expressionType: "TAG",
     };
     const answer = await admin.request(broker, { code: RequestCode.PULL_MESSAGE, fields }, { accept });
+    if (answer.code === ResponseCode.TOPIC_NOT_EXIST)
+      return readByEntries(admin, broker, topic, { queueId, start, end });
     pieces.push(answer.body);
     const next = answer.fields.integer("nextBeginOffset");
     if (next <= queueOffset) break;
@@ -94,13 +130,7 @@ export async function queryKey(
 
 /** In a schedule queue, an entry's tag code is its due time. */
 export async function tagCodeOf(admin: AdminClient, broker: BrokerRef, { topic, queueId, queueOffset }: StoredMessage) {
-  const fields = { topic, queueId, index: queueOffset, count: 1 };
-  const answer = await admin.request(
-    broker,
-    { code: RequestCode.QUERY_CONSUME_QUEUE, fields },
-    { accept: [ResponseCode.REQUEST_CODE_NOT_SUPPORTED] },
-  );
-  return answer.body.length > 0 ? decodeBody(queueEntriesSchema, answer.body).queueData[0]?.tagsCode : undefined;
+  return (await queueEntries(admin, broker, topic, { queueId, start: queueOffset, end: queueOffset + 1 }))[0]?.tagsCode;
 }
 
 export async function groupsOf(admin: AdminClient, broker: BrokerRef, topic: string): Promise<string[]> {

@@ -1,16 +1,18 @@
 import type { FoundRecord, QueueRange, RangeResult } from "@/lib/broker-calls/messages";
-import { HALF_TOPIC, SCHEDULE_TOPIC } from "@/lib/topic-names";
+import { HALF_TOPIC, OP_HALF_TOPIC, SCHEDULE_TOPIC } from "@/lib/topic-names";
 import { compileRecordMatcher, type RecordMatcher } from "@/server/filter/record-matcher";
-import { decodeHost } from "@/server/message/host";
+import { formatHost } from "@/server/message/host";
 import { parseOffsetMessageId } from "@/server/message/message-id";
 import { Property, splitKeys } from "@/server/message/properties";
 import { RecordView } from "@/server/message/record-view";
 import { decodeMessage, decodeMessages, type StoredMessage } from "@/server/message/stored-message";
 import { summarise } from "@/server/message/summary";
-import { parseAddress, RequestCode, ResponseCode } from "@/server/protocol";
+import { RequestCode, ResponseCode } from "@/server/protocol";
 import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { BrokerRefusal } from "../admin/errors";
 import { mapLimited } from "../concurrency";
 import {
+  decisionQueue,
   groupsOf,
   KEY_QUERY_CAP,
   progressOf,
@@ -31,6 +33,11 @@ function hasKey({ properties }: StoredMessage, key: string): boolean {
   return properties.get(Property.UNIQUE_KEY) === key || splitKeys(properties.get(Property.KEYS)).includes(key);
 }
 
+/** A broker may keep its queue entries from this account. The message is still worth showing. */
+function withoutDueTime(error: unknown): undefined {
+  if (!(error instanceof BrokerRefusal)) throw error;
+}
+
 function viewsOf(bytes: Buffer): RecordView[] {
   const views: RecordView[] = [];
   for (let view = new RecordView(); view.moveTo(bytes, views.at(-1)?.end ?? 0) === null; view = new RecordView()) {
@@ -47,6 +54,7 @@ export class RocketmqSource implements MessageSource {
   ) {}
 
   async queues(topic: string) {
+    if (topic === OP_HALF_TOPIC) return [await decisionQueue(this.admin, this.broker)];
     return (await topicStats(this.admin, this.broker, topic))?.ranges ?? null;
   }
 
@@ -88,7 +96,7 @@ export class RocketmqSource implements MessageSource {
 
   async recordById(offsetMsgId: string) {
     const place = parseOffsetMessageId(offsetMsgId);
-    if (!place || !(await this.usesPort(decodeHost(place.storeHost).port))) return null;
+    if (!place || (await this.isAnothers(place.storeHost))) return null;
     const request = { code: RequestCode.VIEW_MESSAGE_BY_ID, fields: { offset: place.logOffset } };
     const answer = await this.admin.request(this.broker, request, { accept: [ResponseCode.SYSTEM_ERROR] });
     const [view] = viewsOf(answer.body);
@@ -101,17 +109,17 @@ export class RocketmqSource implements MessageSource {
     return mapLimited(groups, REQUESTS_AT_ONCE, (group) => progressOf(this.admin, this.broker, topic, group));
   }
 
-  /** RocketMQ reads any offset as a record's length, so it is not asked about an id that cannot be its own. */
-  private async usesPort(port: number): Promise<boolean> {
-    const nodes = await this.admin.nodes();
-    return (
-      nodes.some((node) => node.brokerName === this.broker.brokerName && parseAddress(node.address)?.port === port) ||
-      this.broker.brokerId !== 0
-    );
+  /** RocketMQ takes the bytes at any offset for a record's length and sends that much, so it is spared others' ids. */
+  private async isAnothers(storeHost: Buffer): Promise<boolean> {
+    const owners = (await this.admin.nodes()).filter(({ address }) => address === formatHost(storeHost));
+    return owners.length > 0 && owners.every(({ brokerName }) => brokerName !== this.broker.brokerName);
   }
 
   private async describe(message: StoredMessage, withBody: boolean): Promise<FoundRecord> {
-    const dueAt = message.topic === SCHEDULE_TOPIC ? await tagCodeOf(this.admin, this.broker, message) : undefined;
+    const dueAt =
+      message.topic === SCHEDULE_TOPIC
+        ? await tagCodeOf(this.admin, this.broker, message).catch(withoutDueTime)
+        : undefined;
     return { ...summarise(message, withBody), dueAt };
   }
 

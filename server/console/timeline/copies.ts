@@ -26,12 +26,12 @@ export function groupCopies(records: Located[]): Copies[] {
     const own = uniqueKey ?? fingerprint(record);
     const links = [properties.ORIGIN_MESSAGE_ID, properties[REDRIVE_OF], own].filter((label) => label !== undefined);
     const known = links.map((label) => byLabel.get(label)).find((copies) => copies !== undefined);
-    // Two sends can share all of a fingerprint, but a message without a unique key is stored for reading only once.
-    const isAnother = !uniqueKey && isReadable(record) && known?.some(isReadable);
+    // A message that is sent again or passed on keeps its labels, but groups read it afresh.
+    const isAnother = isReadable(record) && known?.some(isReadable);
     const copies: Copies = known && !isAnother ? known : [record];
     if (copies === known) copies.push(record);
     else messages.push(copies);
-    for (const label of [...links, offsetMsgId]) byLabel.set(label, copies);
+    for (const label of [own, offsetMsgId, ...(isReadable(record) ? [] : links)]) byLabel.set(label, copies);
   }
   return messages;
 }

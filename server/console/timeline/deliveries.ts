@@ -25,13 +25,13 @@ export function excludingFilter({ subscriptions }: GroupProgress, message: Locat
 
 /** For a group of which no failure is known. `isComplete` is whether every failure would have been found. */
 export function plainDelivery(progress: GroupProgress, message: Located, isComplete: boolean): Delivery {
-  const { group, offsets } = progress;
+  const { group, offsets, subscriptions } = progress;
   const filter = excludingFilter(progress, message);
   if (filter !== undefined) return { group, state: "filtered", filter };
   const next = offsets.get(message.queueId);
   if (next === undefined) return { group, state: "waiting" };
   if (next <= message.queueOffset) return { group, state: "waiting", ahead: message.queueOffset - next };
-  return { group, state: isComplete ? "passed" : "unknown" };
+  return { group, state: isComplete ? "passed" : "unknown", isFilterUnknown: subscriptions.length === 0 || undefined };
 }
 
 /** Each failure leaves a schedule record, a retry record or both, or a dead letter. */

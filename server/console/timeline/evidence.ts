@@ -19,6 +19,11 @@ export interface Findings {
 
 const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
+/** Gantry also writes such a record when a check replaces one copy of a half message with the next. */
+function endsTransaction({ preview, properties }: Located, halfOffset: string): boolean {
+  return preview?.split(",").includes(halfOffset) === true && properties.GANTRY_OUTCOME !== "copied";
+}
+
 export class Evidence {
   private readonly endsAtMs: number;
   private readonly progress = new Map<string, Promise<GroupProgress[]>>();
@@ -43,12 +48,7 @@ export class Evidence {
     let isComplete = true;
     for (const half of copies.filter(({ topic }) => topic === HALF_TOPIC).reverse()) {
       const text = String(half.queueOffset);
-      const findings = await this.scanAfter(
-        half,
-        OP_HALF_TOPIC,
-        { text },
-        ({ preview }) => preview?.split(",").includes(text) === true,
-      );
+      const findings = await this.scanAfter(half, OP_HALF_TOPIC, { text }, (op) => endsTransaction(op, text));
       if (findings.records.length > 0) return findings;
       isComplete &&= findings.isComplete;
     }

@@ -65,6 +65,8 @@ describe.each(["broker-a", "broker-b"])("on %s", (broker) => {
 
   it("follows one key across topics, delays and transactions", async () => {
     const [topic, other] = [await app.topicWith(1, broker), await app.topicWith(1, broker)];
+    // With a configuration, the decisions can be pulled.
+    app.b.broker.topics.ensure("RMQ_SYS_TRANS_OP_HALF_TOPIC", 1);
     const KEYS = `trip-${broker}`;
     await store(other, { KEYS });
     await store(topic, { KEYS, DELAY: "1" }, "delayed");

@@ -88,6 +88,8 @@ async function stateOf(
   if (last.topic !== HALF_TOPIC) return { state: "delayed" };
   const findings = await evidence.decisionOn(copies);
   const [decision] = findings.records;
+  // A commit since the search, or a transaction that Gantry closed for a reason of its own.
+  if ((decision?.properties.GANTRY_OUTCOME ?? "rolled-back") !== "rolled-back") return { state: "unknown" };
   return decision ? { state: "rolled-back", decision } : { state: findings.isComplete ? "half" : "unknown" };
 }
 
@@ -125,7 +127,7 @@ async function journeyOf(
     ...copies.map(eventOf),
     ...(decision ? [{ ...eventOf(decision), kind: "rolled-back" as const }] : []),
     ...traces.filter(({ messageId }) => ids.has(messageId)).map(({ messageId, ...event }) => event),
-  ].sort((a, b) => a.at - b.at);
+  ].sort((a, b) => a.at - b.at || Number(b.kind === "trace-sent") - Number(a.kind === "trace-sent"));
   const deliveries = await deliveriesOf(evidence, copies, events, isComplete);
   return { topic: sentTopic(copies), state, message: copies.find(isReadable) ?? copies[0], events, deliveries };
 }
