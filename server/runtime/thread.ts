@@ -33,8 +33,11 @@ export async function startThread<Name extends PartName>(
   const worker = new Worker(new URL("./worker.js", import.meta.url), {
     workerData: { name, options },
     transferList,
+    stdout: true,
     execArgv: process.execArgv.filter((option) => /^--(cpu|heap)-prof/.test(option)),
   });
+  // Gantry logs to standard error. Next's progress lines must not end up in a host program's output.
+  worker.stdout.resume();
   let failure: Error | undefined;
   let hasStopped = false;
   const ready = new Promise<Started<Name>["info"]>((resolve) => {

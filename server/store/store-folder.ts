@@ -14,9 +14,13 @@ export async function lockStore(disk: Disk, directory: string): Promise<DiskLock
     lock = disk.lock(paths.lock);
   } catch (error) {
     const problem = `The store folder ${paths.root} cannot be written (${errorMessage(error)}).`;
-    throw new StoreError("store-unusable", `${problem} Fix its permissions, or choose another with --data.`, {
-      cause: error,
-    });
+    throw new StoreError(
+      "store-unusable",
+      `${problem} Fix its permissions, or choose another with --data or storePathRootDir.`,
+      {
+        cause: error,
+      },
+    );
   }
   if (lock) return lock;
   const problem = `The store ${paths.root} is locked by another broker.`;
