@@ -14,11 +14,12 @@ async function storeAuditMessages(client) {
   const pulls = readRecording("mqadmin/resetOffsetByTime-live").filter(
     ({ requestCode }) => requestCode === RequestCode.PULL_MESSAGE,
   );
+  const messages = pulls
+    .flatMap(({ command }) => decodeMessages(command.body))
+    .sort((a, b) => a.logOffset - b.logOffset);
   const logOffsets = new Map();
   await client.createTopic("audit", 2);
-  for (const { queueId, body, properties, bornTimestamp, logOffset } of pulls.flatMap(({ command }) =>
-    decodeMessages(command.body),
-  )) {
+  for (const { queueId, body, properties, bornTimestamp, logOffset } of messages) {
     const { fields } = await client.send("audit", body, {
       queueId,
       properties: Object.fromEntries(properties),

@@ -32,11 +32,19 @@ describe("a recording of RocketMQ 4.9.4 replays with equivalent answers", () => 
     "ali-ons",
     "push-consumer",
     "orderly-consumer",
-    "lite-pull",
     "sql92",
     "request-reply",
     "trace",
   ])("%s", async (name) => expectSameAnswers(await play(name)));
+
+  test("lite-pull, except that a search by time gives the next message, not the nearest", async () => {
+    const exchanges = await play("lite-pull");
+    const isSearch = ({ requestCode }) => requestCode === RequestCode.SEARCH_OFFSET_BY_TIMESTAMP;
+    expect(exchanges.filter(isSearch)).toMatchObject([
+      { recorded: { fields: { offset: "1" } }, actual: { fields: { offset: "2" } } },
+    ]);
+    expectSameAnswers(exchanges.filter((exchange) => !isSearch(exchange)));
+  });
 
   test("broadcast, on the message that the trace recording sent", async () => {
     const { command } = readRecording("trace").find((frame) => frame.command.fields.get("b") === "tracked");

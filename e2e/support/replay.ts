@@ -10,6 +10,7 @@ import {
   FrameReader,
   parseAddress,
   RequestCode,
+  ResponseCode,
   topicRouteSchema,
   type Command,
 } from "@/server/protocol";
@@ -145,10 +146,33 @@ function logOffsetsIn(command: Command, requestCode: number): number[] {
   return [...fromIds, ...recordsIn(command, requestCode).map((record) => record.logOffset)];
 }
 
+/**
+ * RocketMQ handles a heartbeat on another thread than the requests around it, so chance decided whether a pull saw the
+ * newest subscription, and whether a new retry topic had a route yet. This gives each pull the version that leads to
+ * its recorded answer, and leaves out the look-ups that lost.
+ */
+function withoutRaces(frames: RecordedFrame[]): RecordedFrame[] {
+  const refused = (code: number) => frames.filter(({ command }) => command.isResponse && command.code === code);
+  const stalePulls = new Set(refused(ResponseCode.SUBSCRIPTION_NOT_LATEST).map((frame) => requestOf(frame, frames)));
+  const lostLookUps = refused(ResponseCode.TOPIC_NOT_EXIST).filter((frame) => {
+    const topic = requestOf(frame, frames)?.command.fields.get("topic") ?? "";
+    const earlier = frames.slice(0, frames.indexOf(frame));
+    return topic.startsWith("%RETRY%") && earlier.some(({ command }) => command.body.includes(topic));
+  });
+  return frames
+    .filter((frame) => !lostLookUps.includes(frame))
+    .map((frame) => {
+      const { command } = frame;
+      if (command.isResponse || command.code !== RequestCode.PULL_MESSAGE) return frame;
+      const fields = { ...command.fields.toObject(), subVersion: stalePulls.has(frame) ? Number.MAX_SAFE_INTEGER : 0 };
+      return { ...frame, bytes: encodeFrame({ code: command.code, fields }, command) };
+    });
+}
+
 export async function replay(frames: RecordedFrame[], target: ReplayTarget): Promise<Exchange[]> {
   const run = new Replay(target);
   try {
-    for (const frame of frames) await run.play(frame);
+    for (const frame of withoutRaces(frames)) await run.play(frame);
     return run.exchanges;
   } finally {
     run.close();

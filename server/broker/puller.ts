@@ -184,7 +184,9 @@ export class Puller {
   private turnBack(active: ActivePull, config: GroupConfig): boolean {
     const hold = this.holdOn(active);
     if (!hold || this.parts.holds.admitPull(hold, active.pull.queueOffset)) return false;
-    this.answer(active, config, this.emptyOutcome(active, "reset", hold.target));
+    // After `no-match` a client goes straight on from the offset that it is given, without asking its own store.
+    const status = this.parts.holds.hasRelapsed(hold) ? "no-match" : "reset";
+    this.answer(active, config, this.emptyOutcome(active, status, hold.target));
     return true;
   }
 

@@ -6,6 +6,8 @@ const GUARD_MS = 3600_000;
 /** A broadcast member's id changes when it restarts, so its hold cannot wait for ever. */
 const MEMBER_HOLD_MS = 24 * 3600_000;
 const RETURN_WINDOW_MS = 60_000;
+/** Just under the 10 s for which the Java client rests a queue after it has been turned back. */
+const RELAPSE_MS = 9000;
 
 /** The `clientId` of a hold on a clustering group, whose members share one position. */
 export const WHOLE_GROUP = "";
@@ -22,6 +24,8 @@ export interface ResetHold {
   /** The offsets served since the reset. A commit outside them stems from before it. */
   servedFrom: number;
   servedTo: number;
+  /** When a pull was first turned back. It is not saved. */
+  turnedBackAtMs?: number;
 }
 
 /**
@@ -71,6 +75,15 @@ export class ResetHolds {
     hold.reachedAtMs ??= this.clock.nowMs();
     this.noteServed(hold, queueOffset);
     return true;
+  }
+
+  /**
+   * A broadcasting Java client takes the new offset, but then reads its old one back from a file, for ever.
+   * True for a member that has had the time to do so.
+   */
+  hasRelapsed(hold: ResetHold): boolean {
+    hold.turnedBackAtMs ??= this.clock.monotonicMs();
+    return hold.clientId !== WHOLE_GROUP && this.clock.monotonicMs() - hold.turnedBackAtMs >= RELAPSE_MS;
   }
 
   noteServed(hold: ResetHold, queueOffset: number): void {

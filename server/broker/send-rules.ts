@@ -69,7 +69,7 @@ export function checkWritable(topic: TopicConfig, queueId: number, settings: Sen
   }
 }
 
-/** Drops `WAIT` and adds `CLUSTER`, as RocketMQ does. */
+/** Drops `WAIT` and adds `CLUSTER`, as RocketMQ does for a single send. */
 export function storedProperties(sent: string, clusterName: string): string {
   let text = withoutProperty(sent, Property.CLUSTER);
   let at = text.indexOf(WAIT_PREFIX);

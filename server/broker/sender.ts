@@ -1,6 +1,7 @@
 import type { Clock } from "@/server/base/clock";
 import { decodeBatch } from "@/server/message/batch";
 import type { NewMessage } from "@/server/message/encode-record";
+import { Property, withProperty } from "@/server/message/properties";
 import { isQueued, SysFlag } from "@/server/message/sys-flag";
 import type { AppendResult, Store } from "@/server/store/store";
 import type { Metadata } from "./metadata";
@@ -167,7 +168,7 @@ export class Sender {
         ...batch,
         flag,
         body,
-        properties: rules.storedProperties(properties, settings.brokerClusterName),
+        properties: withProperty(properties, Property.CLUSTER, settings.brokerClusterName),
       };
       this.divert(message);
       if (message.topic === batch.topic) return message;

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { describeGroupCall } from "@/lib/broker-calls/groups";
 import { RequestCode } from "@/server/protocol";
 import { brokerWithOrders } from "./testing/fixtures";
+import { pullRequest } from "./testing/test-client";
 
 const parkedIs = (gantry, count) => expect.poll(() => gantry.broker.parked.size).toBe(count);
 const tagged = (TAGS) => ({ properties: { TAGS } });
@@ -78,6 +79,13 @@ describe("a filter", () => {
     expect((await client.pull("billing", "orders", 0, { expression: null })).bodies).toEqual(["a"]);
     expect((await other.pull("billing", "orders", 0, { expression: null })).bodies).toEqual(["b"]);
     expect((await client.call(describeGroupCall, { group: "billing" })).summary.disagreeingTopics).toEqual(["orders"]);
+  });
+
+  test("that is newer than the member's last heartbeat is waited for", async () => {
+    const { client } = await brokerWithOrders(1);
+    await client.join("billing", { orders: "*" });
+    const { code, fields } = pullRequest("billing", "orders", 0, { expression: null });
+    expect((await client.request(code, { ...fields, subVersion: 2 })).code).toBe(25);
   });
 
   test("in SQL92 counts the messages that it drops by mistake, with an example", async () => {

@@ -124,6 +124,15 @@ describe("the reset of a broadcast group", () => {
     expect([noticesOf(first).length, noticesOf(second).length]).toEqual([1, 2]);
   });
 
+  test("steers a member that comes back from its pause at its old offset", async () => {
+    const { gantry, clock, client: operator } = await brokerWithOrders(5);
+    const member = await join(gantry, "java");
+    await resetTo(operator, 1);
+    expect(await member.pull("billing", "orders", 5)).toMatchObject({ code: 21, next: 1 });
+    clock.advance(10_000);
+    expect(await member.pull("billing", "orders", 5)).toMatchObject({ code: 20, next: 1 });
+  });
+
   test("made while it is offline applies once to each member that returns", async () => {
     const { gantry, client: operator } = await brokerWithOrders(5);
     await resetTo(operator, 2);

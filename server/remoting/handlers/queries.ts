@@ -63,7 +63,7 @@ async function queryByKey(store: Store, fields: Fields): Promise<Answer> {
   }
   while (sizeBytes() > MAX_ANSWER_BYTES) records.pop();
   const index = { indexLastUpdatePhyoffset: page.indexEndLogOffset, indexLastUpdateTimestamp: page.indexEndTimestamp };
-  if (records.length > 0) return { fields: index, body: records };
+  if (records.length > 0) return { fields: index, body: records.reverse() };
   return {
     code: ResponseCode.QUERY_NOT_FOUND,
     remark: "can not find message, maybe time range not correct",

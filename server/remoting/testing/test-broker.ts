@@ -89,7 +89,7 @@ export class TestBroker {
     return this;
   }
 
-  /** A client on a real socket, which `stop` closes. */
+  /** A client on a real socket, which has read its last answer and closed when `stop` resolves. */
   async connect(clientId = `client-${this.clients.length + 1}`): Promise<TestClient> {
     const client = await TestClient.connect(this.brokerAddr, clientId);
     this.clients.push(client);
@@ -98,7 +98,9 @@ export class TestBroker {
 
   async stop(): Promise<void> {
     await this.stops.stop();
-    for (const client of this.clients.splice(0)) client.close();
+    await Promise.all(
+      this.clients.splice(0).map(({ connection }) => new Promise<void>((resolve) => connection.onClose(resolve))),
+    );
   }
 
   async restart(changedSettings?: Partial<Settings>): Promise<this> {
