@@ -9,6 +9,7 @@ import { replicationHandlers } from "./replication";
 import { savedQueryHandlers } from "./saved-queries";
 import { searchHandlers } from "./search";
 import { sessionHandlers } from "./session";
+import { storeHandlers } from "./store";
 import { tokenHandlers } from "./tokens";
 import { topicHandlers } from "./topics";
 import { userHandlers } from "./users";
@@ -21,6 +22,7 @@ export const handlers: Handler[] = [
   ...tokenHandlers,
   ...auditHandlers,
   ...metricHandlers,
+  ...storeHandlers,
   // Brokers
   ...clusterHandlers,
   ...pendingHandlers,
