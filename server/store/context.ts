@@ -14,6 +14,7 @@ export interface StoreContext {
   settings: StoreSettings;
   paths: StorePaths;
   geometry: StoreGeometry;
+  recheckBytes: number;
   health: Health;
   reads: ReadPool;
 }

@@ -9,8 +9,6 @@ import type { QueueTable } from "./queue/queue-table";
 import type { RecordIndexer } from "./record-indexer";
 import type { DispatchListener } from "./store";
 
-/** Each start checks the log again from the older of two record starts that lie this far apart. */
-const LANDMARK_BYTES = 16 * 1024 * 1024;
 const PLAIN_READ_BYTES = 1024 * 1024;
 
 /** Follows the log, and puts each record in its queue and the index at the moment that readers may see it. */
@@ -20,6 +18,7 @@ export class Dispatcher {
   lastStoreTimestamp = 0;
   visibleLimit = Infinity;
   isPaused = false;
+  /** A start checks the log from the older of two record starts that lie `recheckBytes` apart. */
   checkFromOffset = 0;
   private landmarkOffset = 0;
   private isRunning = false;
@@ -63,7 +62,7 @@ export class Dispatcher {
     segment.firstStoreTimestamp ||= storeTimestamp;
     if (storeTimestamp > segment.lastStoreTimestamp) segment.lastStoreTimestamp = storeTimestamp;
     this.lastStoreTimestamp = storeTimestamp;
-    if (logOffset - this.landmarkOffset >= LANDMARK_BYTES) {
+    if (logOffset - this.landmarkOffset >= this.context.recheckBytes) {
       this.checkFromOffset = this.landmarkOffset;
       this.landmarkOffset = logOffset;
     }

@@ -26,6 +26,8 @@ export interface StoreOptions {
   readOnly?: boolean;
   /** The delay of each level, from level 1. A schedule queue's entries hold the delivery time as their tag code. */
   delayLevelsMs?: readonly number[];
+  /** Each start checks about this much of the synced log again, 16 MiB by default. A shorter log is checked whole. */
+  recheckBytes?: number;
 }
 
 export interface StoreStatus {

@@ -7,9 +7,6 @@ import { compareWithState, queueKey, surveyQueueFiles, type QueueOnDisk } from "
 import { QueueSequence } from "./queue-sequence";
 import type { Survey } from "./survey";
 
-/** A log this small is checked whole at every start, with its queues and index. */
-const SMALL_LOG_BYTES = 16 * 1024 * 1024;
-
 /** The queues and the index are believed up to the last checkpoint, and only the tail is replayed. */
 export interface TailPlan {
   scope: "tail";
@@ -55,7 +52,7 @@ export async function examine(
   { isThorough, onProgress }: ExamineOptions,
 ): Promise<TailPlan | WholePlan> {
   const { state, minLogOffset, syncedLogOffset, segments } = survey;
-  const isSmall = (syncedLogOffset ?? 0) - minLogOffset <= SMALL_LOG_BYTES;
+  const isSmall = (syncedLogOffset ?? 0) - minLogOffset <= context.recheckBytes;
   const isInDoubt = isThorough || survey.isStateBad || survey.hasDamageMarker;
   const tail = state && !isSmall && !isInDoubt ? await examineTail(context, survey, state) : null;
   if (tail) return tail;

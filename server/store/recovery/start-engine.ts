@@ -17,6 +17,7 @@ import { describeGeometryDifference, geometryOfSettings } from "./geometry";
 import { restore } from "./recover";
 import { GANTRY_LOCK_MARK, surveyStore, type Survey } from "./survey";
 
+const RECHECK_BYTES = 16 * 1024 * 1024;
 const ROCKETMQ_DELAY_LEVELS_MS = [
   1, 5, 10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200,
 ].map((seconds) => seconds * 1000);
@@ -37,8 +38,9 @@ export interface Started {
 }
 
 function contextOn(disk: Disk, options: StoreOptions, paths: StorePaths, { geometry }: Survey): StoreContext {
-  const { clock, logger, settings } = options;
-  return { disk, clock, logger, settings, paths, geometry, health: new Health(logger), reads: new ReadPool(disk) };
+  const { clock, logger, settings, recheckBytes = RECHECK_BYTES } = options;
+  const [health, reads] = [new Health(logger), new ReadPool(disk)];
+  return { disk, clock, logger, settings, paths, geometry, recheckBytes, health, reads };
 }
 
 async function surveyForStart(disk: Disk, options: StartOptions, paths: StorePaths): Promise<Survey> {

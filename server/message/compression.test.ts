@@ -1,0 +1,53 @@
+import { deflateSync } from "node:zlib";
+import fc from "fast-check";
+import { compress } from "lz4js";
+import { describe, expect, it } from "vitest";
+import { GantryError } from "@/server/base/errors";
+import { decompressBody } from "./compression";
+
+const original = Buffer.alloc(300_000, "a");
+
+/** A frame with a 1 MiB window, of blocks that each repeat one byte 100,000 times. */
+function zstdRuns(blocks, windowDescriptor = 0x50) {
+  const block = (isLast) => {
+    const bytes = Buffer.from("...a");
+    bytes.writeUIntLE((100_000 << 3) | 2 | Number(isLast), 0, 3);
+    return bytes;
+  };
+  const header = Buffer.of(0x28, 0xb5, 0x2f, 0xfd, 0, windowDescriptor);
+  return Buffer.concat([header, ...Array.from({ length: blocks }, (_, i) => block(i === blocks - 1))]);
+}
+
+describe.each([
+  ["zlib", 0x301, deflateSync(original)],
+  ["zlib from an old client", 0x001, deflateSync(original)],
+  ["LZ4", 0x101, Buffer.from(compress(original))],
+  ["Zstandard", 0x201, zstdRuns(3)],
+])("a body in %s", (_name, sysFlag, body) => {
+  it("is decompressed up to the cap, and refused past it", () => {
+    expect(decompressBody(body, sysFlag, original.length).equals(original)).toBe(true);
+    const tooLarge = expect.objectContaining({ code: "body-too-large" });
+    expect(() => decompressBody(body, sysFlag, original.length - 1)).toThrow(tooLarge);
+  });
+
+  it("stays within the cap or is refused with a reason, however it is damaged", () => {
+    const fuzz = fc.property(fc.nat(40), fc.nat(255), fc.nat(3), (at, byte, cut) => {
+      const damaged = Buffer.from(body.subarray(0, body.length - cut));
+      damaged[at % damaged.length] = byte;
+      try {
+        return decompressBody(damaged, sysFlag, 400_000).length <= 400_000;
+      } catch (error) {
+        return error instanceof GantryError;
+      }
+    });
+    fc.assert(fuzz, { seed: 1, numRuns: 60 });
+  });
+});
+
+it("refuses a Zstandard frame that asks for a huge window, before allocating it", () => {
+  expect(() => decompressBody(zstdRuns(1, 0xa0), 0x201, 1 << 20)).toThrow(/over 1048576 bytes/);
+});
+
+it("leaves a body without the compression flag alone", () => {
+  expect(decompressBody(original, 0x300, 10)).toBe(original);
+});
