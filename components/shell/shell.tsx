@@ -8,6 +8,7 @@ import { useSession } from "@/lib/hooks/session";
 import { paths } from "@/lib/paths";
 import { Header } from "./header";
 import { Sidebar } from "./sidebar";
+import { StateBanner } from "./state-banner";
 
 /** The frame around every page that needs a sign-in. It holds no data: the API is what refuses a stranger. */
 export function Shell({ children }: { children: ReactNode }) {
@@ -32,6 +33,7 @@ export function Shell({ children }: { children: ReactNode }) {
       <div className="lg:pl-56">
         <Header actor={actor} />
         <main id="content" tabIndex={-1} className="mx-auto max-w-400 px-4 pt-6 pb-16 outline-none lg:px-8">
+          <StateBanner />
           {children}
         </main>
       </div>

@@ -2,14 +2,19 @@ import type { Handler } from "../http/handler";
 import { auditHandlers } from "./audit";
 import { clusterHandlers } from "./cluster";
 import { deadLetterHandlers } from "./dead-letters";
+import { groupHandlers } from "./groups";
 import { messageHandlers } from "./messages";
 import { metricHandlers } from "./metrics";
+import { overviewHandlers } from "./overview";
 import { pendingHandlers } from "./pending";
 import { replicationHandlers } from "./replication";
+import { resetHandlers } from "./resets";
 import { savedQueryHandlers } from "./saved-queries";
 import { searchHandlers } from "./search";
 import { sessionHandlers } from "./session";
 import { storeHandlers } from "./store";
+import { settingHandlers } from "./settings";
+import { suggestionHandlers } from "./suggestions";
 import { tokenHandlers } from "./tokens";
 import { topicHandlers } from "./topics";
 import { userHandlers } from "./users";
@@ -25,12 +30,18 @@ export const handlers: Handler[] = [
   ...storeHandlers,
   // Brokers
   ...clusterHandlers,
+  ...overviewHandlers,
+  ...settingHandlers,
   ...pendingHandlers,
   ...replicationHandlers,
   // Messages
   ...topicHandlers,
   ...messageHandlers,
   ...searchHandlers,
+  ...suggestionHandlers,
   ...savedQueryHandlers,
   ...deadLetterHandlers,
+  // Consumers
+  ...groupHandlers,
+  ...resetHandlers,
 ];

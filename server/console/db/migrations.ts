@@ -4,6 +4,7 @@ import { auditMigrations } from "./audit";
 import { authMigrations } from "./auth";
 import { historyMigrations } from "./history";
 import { messageMigrations } from "./messages";
+import { resetMigrations } from "./resets";
 
 /** Each feature's steps, oldest first. A released step never changes: append another. */
 const MIGRATIONS: Record<string, readonly string[]> = {
@@ -11,6 +12,7 @@ const MIGRATIONS: Record<string, readonly string[]> = {
   audit: auditMigrations,
   history: historyMigrations,
   messages: messageMigrations,
+  resets: resetMigrations,
 };
 
 export function migrate(client: Sqlite.Database): void {

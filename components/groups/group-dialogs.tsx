@@ -1,0 +1,205 @@
+"use client";
+import { useTranslations } from "next-intl";
+import { useRouter } from "next/navigation";
+import { type ComponentProps, useState } from "react";
+import { toast } from "sonner";
+import { BrokerChoice, BrokerResultsDialog } from "@/components/topics/broker-choice";
+import { Checkbox, ConfirmDialog, Count, Facts, Field, FormDialog, Input, Notice } from "@/components/ui";
+import type { BrokerResult } from "@/lib/api/common";
+import { type GroupDetail, type GroupSettings, MAX_GROUP_LENGTH } from "@/lib/api/groups";
+import { useBrokers } from "@/lib/hooks/brokers";
+import { useCreateGroup, useDeleteGroup, useUpdateGroup } from "@/lib/hooks/groups";
+import { paths } from "@/lib/paths";
+
+type Tuning = Omit<GroupSettings, "paused">;
+const DEFAULT_TUNING: Tuning = { retryMaxTimes: 16, retryQueueNums: 1, broadcastAllowed: true };
+
+interface GroupDialogProps {
+  group: GroupDetail;
+  onClose: () => void;
+}
+
+interface ClusterChangeProps extends Omit<ComponentProps<typeof ConfirmDialog>, "onSubmit" | "busy" | "error"> {
+  brokers: string[];
+  status: { isPending: boolean; error: Error | null; data?: { results: BrokerResult[] } };
+  apply: (brokers: string[], options: { onSuccess: (answer: { results: BrokerResult[] }) => void }) => void;
+  successMessage: string;
+  /** Told whether the change went to every broker on offer. */
+  onDone?: (isEverywhere: boolean) => void;
+}
+
+/** A change to the chosen brokers. If some refuse it, the dialog stays to show each one's result. */
+function ClusterChangeDialog({
+  brokers,
+  status,
+  apply,
+  successMessage,
+  onDone,
+  children,
+  ...dialog
+}: ClusterChangeProps) {
+  const t = useTranslations("groups");
+  const [leftOut, setLeftOut] = useState<string[]>([]);
+  const chosen = brokers.filter((name) => !leftOut.includes(name));
+  function onSuccess({ results }: { results: BrokerResult[] }) {
+    if (results.some(({ ok }) => !ok)) return;
+    toast.success(successMessage);
+    dialog.onClose();
+    onDone?.(chosen.length === brokers.length);
+  }
+  if (status.data?.results.some(({ ok }) => !ok))
+    return <BrokerResultsDialog title={dialog.title} results={status.data.results} onClose={dialog.onClose} />;
+  return (
+    <ConfirmDialog
+      danger={false}
+      {...dialog}
+      busy={status.isPending}
+      error={status.error}
+      disabledReason={chosen.length === 0 && t("chooseBroker")}
+      onSubmit={() => apply(chosen, { onSuccess })}
+    >
+      {children}
+      <BrokerChoice brokers={brokers} leftOut={leftOut} onChange={setLeftOut} />
+    </ConfirmDialog>
+  );
+}
+
+function TuningFields({ value, onChange }: { value: Tuning; onChange: (value: Tuning) => void }) {
+  const t = useTranslations("groups");
+  const number = (key: "retryMaxTimes" | "retryQueueNums", max: number) => (
+    <Field label={t(key)} hint={t(`${key}Help`)}>
+      <Input
+        required
+        type="number"
+        min={0}
+        max={max}
+        defaultValue={value[key]}
+        onChange={(event) => onChange({ ...value, [key]: event.target.valueAsNumber })}
+      />
+    </Field>
+  );
+  return (
+    <>
+      <div className="grid gap-4 sm:grid-cols-2">
+        {number("retryMaxTimes", 10_000)}
+        {number("retryQueueNums", 1024)}
+      </div>
+      <Checkbox
+        label={t("broadcastAllowed")}
+        hint={t("broadcastAllowedHelp")}
+        checked={value.broadcastAllowed}
+        onChange={(broadcastAllowed) => onChange({ ...value, broadcastAllowed })}
+      />
+    </>
+  );
+}
+
+const holdersOf = ({ brokers, unreachable }: GroupDetail) => [
+  ...brokers,
+  ...unreachable.map(({ brokerName }) => brokerName),
+];
+
+export function CreateGroupDialog({ onClose }: { onClose: () => void }) {
+  const t = useTranslations();
+  const router = useRouter();
+  const create = useCreateGroup();
+  const brokers = [...new Set(useBrokers().data?.items.map(({ brokerName }) => brokerName))];
+  const [typed, setTyped] = useState("");
+  const [tuning, setTuning] = useState(DEFAULT_TUNING);
+  const group = typed.trim();
+  return (
+    <ClusterChangeDialog
+      title={t("groups.create")}
+      submitLabel={t("common.create")}
+      successMessage={t("groups.created", { group })}
+      brokers={brokers}
+      status={create}
+      apply={(chosen, options) => create.mutate({ body: { group, ...tuning, brokers: chosen } }, options)}
+      onDone={() => router.push(paths.group(group))}
+      onClose={onClose}
+    >
+      <Field label={t("common.name")} hint={t("groups.nameHelp", { length: MAX_GROUP_LENGTH })}>
+        <Input required className="font-mono" value={typed} onChange={(event) => setTyped(event.target.value)} />
+      </Field>
+      <TuningFields value={tuning} onChange={setTuning} />
+    </ClusterChangeDialog>
+  );
+}
+
+export function ConfigureGroupDialog({ group: detail, onClose }: GroupDialogProps) {
+  const t = useTranslations();
+  const update = useUpdateGroup();
+  const { group } = detail;
+  const { retryMaxTimes, retryQueueNums, broadcastAllowed } = detail.settings[0] ?? DEFAULT_TUNING;
+  const [tuning, setTuning] = useState({ retryMaxTimes, retryQueueNums, broadcastAllowed });
+  return (
+    <ClusterChangeDialog
+      title={t("groups.configureTitle", { group })}
+      submitLabel={t("common.save")}
+      successMessage={t("groups.saved", { group })}
+      brokers={holdersOf(detail)}
+      status={update}
+      apply={(brokers, options) => update.mutate({ params: { group }, body: { ...tuning, brokers } }, options)}
+      onClose={onClose}
+    >
+      <TuningFields value={tuning} onChange={setTuning} />
+    </ClusterChangeDialog>
+  );
+}
+
+export function PauseGroupDialog({ group: detail, onClose }: GroupDialogProps) {
+  const t = useTranslations("groups");
+  const update = useUpdateGroup();
+  const { group } = detail;
+  const [paused] = useState(detail.state !== "paused");
+  const words = paused ? "pause" : "resume";
+  return (
+    <ClusterChangeDialog
+      title={t(`${words}.title`, { group })}
+      description={t(`${words}.effect`)}
+      submitLabel={t(`${words}.action`)}
+      successMessage={t(`${words}.done`, { group })}
+      brokers={holdersOf(detail)}
+      status={update}
+      apply={(brokers, options) => update.mutate({ params: { group }, body: { paused, brokers } }, options)}
+      onClose={onClose}
+    />
+  );
+}
+
+export function DeleteGroupDialog({ group: detail, onClose }: GroupDialogProps) {
+  const t = useTranslations();
+  const router = useRouter();
+  const remove = useDeleteGroup();
+  const { group, memberCount } = detail;
+  const holders = holdersOf(detail);
+  return (
+    <ClusterChangeDialog
+      danger
+      name={group}
+      title={t("groups.deleteTitle", { group })}
+      description={t("groups.deleteEffect")}
+      submitLabel={t("common.delete")}
+      successMessage={t("groups.deleted", { group })}
+      brokers={holders}
+      status={remove}
+      apply={(broker, options) =>
+        remove.mutate({ params: { group }, query: broker.length < holders.length ? { broker } : {} }, options)
+      }
+      onDone={(isEverywhere) => isEverywhere && router.push("/groups")}
+      onClose={onClose}
+    >
+      <Facts
+        items={[
+          {
+            label: t("groups.offsetsLost"),
+            value: <Count value={detail.queues.filter(({ committedOffset }) => committedOffset !== null).length} />,
+          },
+          { label: t("groups.lag"), value: <Count value={detail.lag} /> },
+          { label: t("groups.deadLetters"), value: <Count value={detail.deadLetters} /> },
+        ]}
+      />
+      {memberCount > 0 && <Notice tone="warn">{t("groups.deleteOnline", { count: memberCount })}</Notice>}
+    </ClusterChangeDialog>
+  );
+}

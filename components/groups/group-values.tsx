@@ -1,0 +1,42 @@
+"use client";
+import { useNow, useTranslations } from "next-intl";
+import Link from "next/link";
+import { Badge, Dash, Duration } from "@/components/ui";
+import type { Group } from "@/lib/api/groups";
+import { clientVersion } from "@/lib/client-version";
+import { paths } from "@/lib/paths";
+
+const stateTones = { stuck: "bad", paused: "accent", offline: "neutral", behind: "warn", active: "good" } as const;
+
+export function GroupState({ group: { state, lag } }: { group: Group }) {
+  const t = useTranslations("groups.states");
+  return <Badge tone={state === "offline" && lag ? "warn" : stateTones[state]}>{t(state)}</Badge>;
+}
+
+/** The time since a moment, in whole seconds. */
+export function Age({ since }: { since: number | null | undefined }) {
+  const nowMs = useNow({ updateInterval: 1000 }).getTime();
+  return <Duration ms={since == null ? null : Math.max(0, Math.round((nowMs - since) / 1000) * 1000)} />;
+}
+
+export function CatchUp({ group: { catchUpMs, lagPerSecond, state } }: { group: Group }) {
+  const t = useTranslations("groups");
+  if (catchUpMs === 0) return t("caughtUp");
+  if (state === "active" && catchUpMs === null && (lagPerSecond ?? 0) <= 0) return <Dash />;
+  if (catchUpMs !== null) return <Duration ms={Math.max(1000, catchUpMs)} />;
+  if (lagPerSecond === null) return <Dash />;
+  return <span className="text-warn">{t(lagPerSecond > 0 ? "growing" : "notShrinking")}</span>;
+}
+
+export function TopicLink({ topic }: { topic: string }) {
+  return (
+    <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.topic(topic)}>
+      {topic}
+    </Link>
+  );
+}
+
+export function ClientKind({ client }: { client: { language: string; version: number; protocol: string } }) {
+  const parts = [client.language, clientVersion(client.version), client.protocol === "grpc" && "gRPC"];
+  return <span className="whitespace-nowrap">{parts.filter(Boolean).join(" ")}</span>;
+}

@@ -1,0 +1,154 @@
+"use client";
+import { Lock } from "lucide-react";
+import { useTranslations } from "next-intl";
+import Link from "next/link";
+import { Badge, Card, type Column, Copyable, Count, Dash, DataTable, EmptyState } from "@/components/ui";
+import type { GroupDetail, GroupQueue } from "@/lib/api/groups";
+import { paths } from "@/lib/paths";
+import { queueKey } from "@/lib/queue-key";
+import { Age, TopicLink } from "./group-values";
+
+function WaitingOn({
+  queue: { waitingOn, oldestUnread, topic, queueId, brokerName, inFlight },
+}: {
+  queue: GroupQueue;
+}) {
+  const t = useTranslations("groups");
+  if (!oldestUnread) return <span className="text-muted">{t("nothing")}</span>;
+  const offset = oldestUnread.queueOffset;
+  const href = waitingOn
+    ? paths.message(waitingOn.offsetMsgId, brokerName)
+    : paths.topic(topic, { from: "offset", offset, queue: queueId, broker: brokerName });
+  return (
+    <>
+      <Link
+        prefetch={false}
+        href={href}
+        title={waitingOn?.preview ?? undefined}
+        className="link line-clamp-1 max-w-56 font-mono text-[13px] wrap-anywhere"
+      >
+        {waitingOn?.keys[0] ?? `#${offset}`}
+      </Link>
+      {inFlight && (
+        <div className="text-muted text-xs">
+          {t("inFlightDetail", { count: inFlight.count, attempts: inFlight.attempts })}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Owner({ queue: { owner, clientId, lockedBy } }: { queue: GroupQueue }) {
+  const t = useTranslations("groups");
+  const name = clientId ?? owner ?? lockedBy;
+  if (!name) return <Dash />;
+  return (
+    <span className="flex items-center gap-1.5">
+      <Copyable value={name} className="line-clamp-1 max-w-60" />
+      {lockedBy && (
+        <span
+          role="img"
+          aria-label={t("lockedBy", { clientId: lockedBy })}
+          title={t("lockedBy", { clientId: lockedBy })}
+        >
+          <Lock className="text-muted size-3.5" />
+        </span>
+      )}
+    </span>
+  );
+}
+
+export function QueueTable({ group }: { group: GroupDetail }) {
+  const t = useTranslations();
+  const stuck = new Set(group.stuckQueues.map(queueKey));
+  const broker: Column<GroupQueue> = {
+    id: "broker",
+    header: t("common.broker"),
+    hideBelow: "md",
+    className: "font-mono text-[13px] whitespace-nowrap",
+    sortBy: (row) => row.brokerName,
+    cell: (row) => row.brokerName,
+  };
+  const columns: Column<GroupQueue>[] = [
+    {
+      id: "topic",
+      header: t("common.topic"),
+      sortBy: (row) => `${row.topic.startsWith("%") ? 1 : 0} ${row.topic} ${queueKey(row)}`,
+      cell: (row) => <TopicLink topic={row.topic} />,
+    },
+    ...(group.brokers.length > 1 ? [broker] : []),
+    {
+      id: "queue",
+      header: t("common.queue"),
+      className: "whitespace-nowrap",
+      cell: (row) => (
+        <>
+          {row.queueId}{" "}
+          {stuck.has(queueKey({ ...row, clientId: null })) && <Badge tone="bad">{t("groups.states.stuck")}</Badge>}
+        </>
+      ),
+    },
+    {
+      id: "owner",
+      header: t("groups.owner"),
+      hideBelow: "md",
+      sortBy: (row) => row.clientId ?? row.owner,
+      cell: (row) => <Owner queue={row} />,
+    },
+    {
+      id: "committed",
+      header: t("groups.committed"),
+      align: "right",
+      hideBelow: "sm",
+      cell: (row) => (row.committedOffset === null ? <Dash /> : <Copyable value={row.committedOffset} />),
+    },
+    {
+      id: "pulled",
+      header: t("groups.pulled"),
+      align: "right",
+      hideBelow: "xl",
+      cell: (row) => (row.pullOffset === null ? <Dash /> : <Copyable value={row.pullOffset} />),
+    },
+    {
+      id: "end",
+      header: t("groups.end"),
+      align: "right",
+      hideBelow: "sm",
+      cell: (row) => <Copyable value={row.maxOffset} />,
+    },
+    {
+      id: "lag",
+      header: t("groups.lag"),
+      align: "right",
+      className: "font-medium",
+      sortBy: (row) => row.lag,
+      cell: (row) => <Count value={row.lag} />,
+    },
+    { id: "waiting", header: t("groups.waitingOn"), cell: (row) => <WaitingOn queue={row} /> },
+    {
+      id: "age",
+      header: t("groups.waitingFor"),
+      align: "right",
+      hideBelow: "md",
+      sortBy: (row) => row.oldestUnread && -row.oldestUnread.storeTimestamp,
+      cell: (row) => <Age since={row.oldestUnread?.storeTimestamp} />,
+    },
+  ];
+  const empty = (
+    <EmptyState title={t("groups.noQueues")}>
+      {t(group.broadcast ? "groups.broadcastQueues" : "groups.noQueuesHelp")}
+    </EmptyState>
+  );
+  return (
+    <Card flush>
+      <DataTable
+        label={t("groups.queues")}
+        rows={group.queues}
+        rowKey={queueKey}
+        columns={columns}
+        defaultSort="topic"
+        empty={empty}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,68 @@
+"use client";
+import { ChevronRight } from "lucide-react";
+import { useTranslations } from "next-intl";
+import Link from "next/link";
+import { useState } from "react";
+import { Button } from "@/components/ui";
+import { toneBackground, toneIcons, toneText } from "@/components/ui/badge";
+import type { RawFinding } from "@/lib/api/findings";
+import { cn } from "@/lib/cn";
+import { findingText } from "@/lib/finding-text";
+import { useFormat } from "@/lib/hooks/format";
+
+const SHOWN_AT_FIRST = 6;
+
+export const severityTones = { critical: "bad", warning: "warn", info: "accent" } as const;
+
+export function useFindingText() {
+  const t = useTranslations();
+  const format = useFormat();
+  return (finding: RawFinding) => findingText(finding, t, format);
+}
+
+export function FindingList({ findings }: { findings: RawFinding[] }) {
+  const t = useTranslations("overview");
+  const textOf = useFindingText();
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? findings : findings.slice(0, SHOWN_AT_FIRST);
+  return (
+    <>
+      <ul aria-label={t("findings")} className="divide-y">
+        {shown.map((finding, index) => {
+          const { title, detail } = textOf(finding);
+          const tone = severityTones[finding.severity];
+          const Icon = toneIcons[tone];
+          return (
+            <li key={index}>
+              <Link
+                href={finding.href}
+                prefetch={false}
+                className="hover:bg-subtle/50 flex items-start gap-3 px-4 py-2.5 -outline-offset-2"
+              >
+                <span
+                  role="img"
+                  aria-label={t(`severities.${finding.severity}`)}
+                  className={cn("mt-0.5 rounded-md p-1.5", toneBackground[tone], toneText[tone])}
+                >
+                  <Icon className="size-4" />
+                </span>
+                <span className="min-w-0 flex-1 wrap-anywhere">
+                  <span className="block font-medium">{title}</span>
+                  <span className="text-muted block text-[13px]">{detail}</span>
+                </span>
+                <ChevronRight aria-hidden className="text-muted size-4 shrink-0 self-center" />
+              </Link>
+            </li>
+          );
+        })}
+      </ul>
+      {shown.length < findings.length && (
+        <div className="border-t p-1.5 text-center">
+          <Button variant="ghost" size="sm" onClick={() => setShowsAll(true)}>
+            {t("showAll", { count: findings.length })}
+          </Button>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,148 @@
+import { z } from "zod";
+import { filterMistakeSchema, groupQueueSchema, memberSchema, subscriptionSchema } from "../broker-calls/groups";
+import { clientSchema } from "../broker-calls/topics";
+import {
+  brokerName,
+  brokerResultsSchema,
+  clusterListOf,
+  groupName,
+  pageQuery,
+  queryFlag,
+  unreachableSchema,
+} from "./common";
+import { defineRoute } from "./define";
+import { recordSummarySchema } from "./message-schema";
+
+/** The retry topic's name is the group's with a prefix, and a topic's name holds 127 characters. */
+export const MAX_GROUP_LENGTH = 120;
+export const GROUP_STATES = ["stuck", "paused", "offline", "behind", "active"] as const;
+
+export const groupSettingsSchema = z.object({
+  paused: z.boolean().describe("The broker refuses the group's pulls"),
+  retryMaxTimes: z.number().int().min(0).max(10_000).describe("Retries before a message is dead-lettered"),
+  retryQueueNums: z.number().int().min(0).max(1024),
+  broadcastAllowed: z.boolean(),
+});
+export type GroupSettings = z.infer<typeof groupSettingsSchema>;
+
+export const groupSchema = z.object({
+  group: z.string(),
+  brokers: z.array(z.string()),
+  state: z.enum(GROUP_STATES).describe("`behind`: it has members, and its oldest unread message is over a minute old"),
+  system: z.boolean(),
+  broadcast: z.boolean(),
+  memberCount: z.number(),
+  topics: z.array(z.string()),
+  lag: z.number().nullable().describe("Never negative. Null for a broadcast group on Apache RocketMQ"),
+  oldestUnreadAt: z.number().nullable(),
+  messagesPerSecond: z.number(),
+  lagPerSecond: z.number().nullable().describe("How fast the lag grew over the last three minutes"),
+  catchUpMs: z.number().nullable().describe("At that pace. Null if the lag is not shrinking"),
+  inFlight: z.number().optional().describe("Received over gRPC and not yet acknowledged"),
+  deadLetters: z.number(),
+  lastDeadLetterAt: z.number().nullable(),
+  stuckQueues: z.array(
+    z.object({
+      brokerName: z.string(),
+      topic: z.string(),
+      queueId: z.number(),
+      queueOffset: z.number(),
+      sinceMs: z.number(),
+    }),
+  ),
+  disagreeingTopics: z.array(z.string()).describe("Topics that the members subscribe to in different ways"),
+  duplicateClientIds: z.array(z.string()),
+  filterMistakes: z.array(filterMistakeSchema),
+});
+export type Group = z.infer<typeof groupSchema>;
+
+const queueSchema = groupQueueSchema.extend({
+  brokerName: z.string(),
+  waitingOn: recordSummarySchema
+    .nullable()
+    .describe("The oldest unread message, for the 32 queues that have waited longest"),
+});
+export type GroupQueue = z.infer<typeof queueSchema>;
+
+const groupMemberSchema = memberSchema.extend({ lastSeenMs: z.number().nullable(), joinedMs: z.number().nullable() });
+export type Member = z.infer<typeof groupMemberSchema>;
+
+const groupDetailSchema = groupSchema.extend({
+  settings: z.array(groupSettingsSchema.extend({ brokerName: z.string() })),
+  queues: z.array(queueSchema),
+  members: z.array(groupMemberSchema),
+  subscriptions: z.array(subscriptionSchema),
+  unreachable: z.array(unreachableSchema),
+});
+export type GroupDetail = z.infer<typeof groupDetailSchema>;
+
+const producerSchema = clientSchema.extend({ group: z.string(), brokers: z.array(z.string()) });
+export type Producer = z.infer<typeof producerSchema>;
+
+export const groupParams = z.object({ group: groupName });
+const brokers = z.array(brokerName).optional().describe("Default: all");
+
+export const listGroups = defineRoute({
+  id: "group.list",
+  method: "GET",
+  path: "/groups",
+  role: "viewer",
+  summary: "List consumer groups with their lag",
+  query: z.object({
+    ...pageQuery(1000, 20_000),
+    system: queryFlag.default(false).describe("Include RocketMQ's built-in groups"),
+  }),
+  response: clusterListOf(groupSchema),
+});
+
+export const getGroup = defineRoute({
+  id: "group.get",
+  method: "GET",
+  path: "/groups/{group}",
+  role: "viewer",
+  summary: "A group's queues, members, subscriptions and settings",
+  params: groupParams,
+  response: groupDetailSchema,
+});
+
+export const createGroup = defineRoute({
+  id: "group.create",
+  method: "POST",
+  path: "/groups",
+  role: "operator",
+  summary: "Create a consumer group",
+  body: z.strictObject({ group: groupName.max(MAX_GROUP_LENGTH), ...groupSettingsSchema.partial().shape, brokers }),
+  response: brokerResultsSchema,
+});
+
+export const updateGroup = defineRoute({
+  id: "group.update",
+  method: "PATCH",
+  path: "/groups/{group}",
+  role: "operator",
+  summary: "Configure, pause or resume a group",
+  params: groupParams,
+  body: z.strictObject({ ...groupSettingsSchema.partial().shape, brokers }),
+  response: brokerResultsSchema,
+});
+
+export const deleteGroup = defineRoute({
+  id: "group.delete",
+  method: "DELETE",
+  path: "/groups/{group}",
+  role: "operator",
+  summary: "Delete a group with its offsets, retries and dead letters",
+  params: groupParams,
+  query: z.object({ broker: brokers }),
+  response: brokerResultsSchema,
+});
+
+export const listProducers = defineRoute({
+  id: "producer.list",
+  method: "GET",
+  path: "/producers",
+  role: "viewer",
+  summary: "List connected producers",
+  query: z.object(pageQuery(1000, 20_000)),
+  response: clusterListOf(producerSchema),
+});

@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { settingSchema, updateSettingsCall } from "../broker-calls/broker";
+import { brokerName, listOf } from "./common";
+import { defineRoute } from "./define";
+
+const describedSettingSchema = settingSchema.extend({
+  default: z.string().nullable(),
+  source: settingSchema.shape.source.nullable().describe("Apache RocketMQ tells only the value"),
+});
+export type Setting = z.infer<typeof describedSettingSchema>;
+
+const query = z.object({
+  broker: brokerName.optional().describe("Default: the embedded broker, or else the first"),
+  brokerId: z.coerce.number().int().min(0).optional().describe("Default: the master"),
+});
+
+export const listSettings = defineRoute({
+  id: "setting.list",
+  method: "GET",
+  path: "/settings",
+  role: "viewer",
+  summary: "A broker's settings, each with its source and help. Secrets have no value",
+  query,
+  response: listOf(describedSettingSchema).extend({ brokerName: z.string(), isGantry: z.boolean() }),
+});
+
+export const updateSettings = defineRoute({
+  id: "setting.update",
+  method: "PATCH",
+  path: "/settings",
+  role: "admin",
+  summary: "Change settings that can change at run time: all of them, or none",
+  query,
+  body: z.strictObject({ values: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])) }),
+  response: updateSettingsCall.output,
+});

@@ -1,0 +1,42 @@
+import { createGroup, deleteGroup, getGroup, listGroups, listProducers, updateGroup } from "@/lib/api/groups";
+import { create, remove, update } from "../groups/change";
+import { describeGroup, gatherGroups, gatherProducers, producerKey } from "../groups/read";
+import { pageByKey } from "../http/cursor";
+import { handle } from "../http/handler";
+import { forgetResets } from "../resets/history";
+import { requireSomeSuccess } from "../topics/change";
+
+export const groupHandlers = [
+  handle(listGroups, async ({ services, query }) => {
+    const { groups, unreachable } = await gatherGroups(services);
+    const wanted = groups.filter(({ system }) => query.system || !system);
+    return { ...pageByKey(wanted, ({ group }) => group, query), unreachable };
+  }),
+
+  handle(getGroup, ({ services, params }) => describeGroup(services, params.group)),
+
+  handle(createGroup, async ({ services, body: { group, brokers, ...settings }, audit }) => {
+    audit({ target: group });
+    const change = await create(services.admin, group, settings, brokers);
+    audit(change);
+    return requireSomeSuccess(change.results);
+  }),
+
+  handle(updateGroup, async ({ services, params, body: { brokers, ...settings }, audit }) => {
+    const change = await update(services, params.group, settings, brokers);
+    audit(change);
+    return requireSomeSuccess(change.results);
+  }),
+
+  handle(deleteGroup, async ({ services, params, query, audit }) => {
+    const change = await remove(services, params.group, query.broker);
+    audit(change);
+    if (!query.broker?.length && change.results.every(({ ok }) => ok)) forgetResets(services.db, params.group);
+    return requireSomeSuccess(change.results);
+  }),
+
+  handle(listProducers, async ({ services, query }) => {
+    const { producers, unreachable } = await gatherProducers(services);
+    return { ...pageByKey(producers, producerKey, query), unreachable };
+  }),
+];

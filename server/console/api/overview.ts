@@ -1,0 +1,81 @@
+import type { Group } from "@/lib/api/groups";
+import { getOverview, listFindings } from "@/lib/api/overview";
+import type { MetricName } from "@/lib/metrics";
+import { UnreachableError } from "../admin/errors";
+import { gatherFindings } from "../findings/sources";
+import { extreme, gatherGroups } from "../groups/read";
+import { handle } from "../http/handler";
+import type { ConsoleServices } from "../services";
+import { gatherTopics } from "../topics/read";
+
+const FURTHEST_BEHIND = 6;
+
+/** With every name server down there are no groups to ask for, but there is all the more to report. */
+async function survey(services: ConsoleServices) {
+  const gathered = gatherGroups(services).then(
+    ({ groups, unreachable }) => ({ groups: groups.filter(({ system }) => !system), unreachable, isKnown: true }),
+    (error: unknown) => {
+      if (!(error instanceof UnreachableError)) throw error;
+      return { groups: [] as Group[], unreachable: [], isKnown: false };
+    },
+  );
+  const [result, findings] = await Promise.all([
+    gathered,
+    gatherFindings(
+      services,
+      gathered.then(({ groups }) => groups),
+    ),
+  ]);
+  return { ...result, findings, isComplete: result.isKnown && result.unreachable.length === 0 };
+}
+
+function recentFigures({ history }: ConsoleServices) {
+  const known = (metric: MetricName, spanMs: number, points: number, stat: "value" | "p99" = "value") =>
+    (history.series({ metric, spanMs, points }).series[0]?.[stat] ?? []).filter((value) => value !== null);
+  const latest = (metric: MetricName) => known(metric, 20_000, 10).at(-1) ?? null;
+  function rate(metric: MetricName) {
+    const values = known(metric, 20_000, 10);
+    return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
+  }
+  return {
+    messagesInPerSecond: rate("messagesIn"),
+    bytesInPerSecond: rate("bytesIn"),
+    messagesOutPerSecond: rate("messagesOut"),
+    bytesOutPerSecond: rate("bytesOut"),
+    diskUsage: latest("diskUsage"),
+    storeBytes: latest("storeBytes"),
+    unflushedBytes: latest("unflushedBytes"),
+    syncP99Ms: extreme(Math.max, known("syncTime", 60_000, 2, "p99")),
+  };
+}
+
+async function hasNoMessages({ admin }: ConsoleServices): Promise<boolean> {
+  const { byName } = await gatherTopics(admin, { kind: "normal" });
+  return [...byName.values()].flat().every(({ ranges }) => ranges?.every(({ end }) => end === 0));
+}
+
+export const overviewHandlers = [
+  handle(getOverview, async ({ services }) => {
+    const { groups, findings, unreachable, isComplete } = await survey(services);
+    return {
+      ...recentFigures(services),
+      lag: isComplete || groups.length > 0 ? groups.reduce((sum, { lag }) => sum + (lag ?? 0), 0) : null,
+      oldestUnreadAt: extreme(
+        Math.min,
+        groups.map((group) => group.oldestUnreadAt),
+      ),
+      groupCount: groups.length,
+      isUnused: isComplete && groups.length === 0 && (await hasNoMessages(services)),
+      furthestBehind: groups
+        .toSorted((a, b) => (b.lag ?? 0) - (a.lag ?? 0) || a.group.localeCompare(b.group))
+        .slice(0, FURTHEST_BEHIND),
+      findings,
+      unreachable,
+    };
+  }),
+
+  handle(listFindings, async ({ services }) => {
+    const { findings, unreachable } = await survey(services);
+    return { items: findings, nextCursor: null, unreachable };
+  }),
+];

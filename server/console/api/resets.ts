@@ -1,0 +1,51 @@
+import { applyReset, listResets, previewReset, previewUndo, type Reset, undoReset } from "@/lib/api/resets";
+import { handle, type RequestContext } from "../http/handler";
+import { applyPlan, previewOf } from "../resets/apply";
+import { recordReset, requireReset, resetsOf } from "../resets/history";
+import { type Plan, planReset, planUndo } from "../resets/plan";
+import { requireSomeSuccess } from "../topics/change";
+
+type Context = Pick<RequestContext<typeof applyReset>, "services" | "params" | "actor" | "audit">;
+
+async function carryOut(
+  { services, params: { group }, actor, audit }: Context,
+  plan: Plan,
+  cause: Pick<Reset, "request" | "undoes">,
+): Promise<Reset> {
+  const { moves, results } = await applyPlan(services, group, plan);
+  const offsets = (when: "before" | "after") => Object.fromEntries(moves.map((move) => [move.key, move[when]]));
+  audit({ target: group, results, before: offsets("before"), after: { ...offsets("after"), ...cause.request } });
+  requireSomeSuccess(results);
+  return recordReset(services.db, { group, at: services.clock.nowMs(), actor: actor.name, ...cause, moves, results });
+}
+
+export const resetHandlers = [
+  handle(listResets, ({ services, params }) => ({ items: resetsOf(services.db, params.group), nextCursor: null })),
+
+  handle(previewReset, async ({ services, params, query }) =>
+    previewOf(await planReset(services, params.group, query)),
+  ),
+
+  handle(applyReset, async (context) => {
+    const { queues, ...request } = context.body;
+    return carryOut(context, await planReset(context.services, context.params.group, context.body), {
+      request,
+      undoes: null,
+    });
+  }),
+
+  handle(previewUndo, async ({ services, params: { group, id } }) =>
+    previewOf(await planUndo(services, group, requireReset(services.db, group, id))),
+  ),
+
+  handle(undoReset, async (context) => {
+    const {
+      services,
+      params: { group, id },
+    } = context;
+    return carryOut(context, await planUndo(services, group, requireReset(services.db, group, id)), {
+      request: null,
+      undoes: id,
+    });
+  }),
+];

@@ -1,0 +1,39 @@
+import type { RawFinding } from "@/lib/api/findings";
+import { trafficCall } from "@/lib/broker-calls/broker";
+import { brokerStateFindings } from "@/lib/broker-findings";
+import { paths, withQuery } from "@/lib/paths";
+import type { AdminClient } from "../admin/admin-client";
+import { describeNodes } from "../api/cluster";
+
+const RECENT_REFUSAL_MS = 15 * 60_000;
+
+export async function stateFindings({ admin }: { admin: AdminClient }): Promise<RawFinding[]> {
+  const [items, nameServers] = await Promise.all([describeNodes(admin), admin.nameServers()]);
+  return brokerStateFindings({ items, nameServers });
+}
+
+/** The page on which each cause can be looked into. A client's own mistakes are seen on its topic. */
+function causePage(cause: string, broker: string, topic: string): string {
+  if (cause === "disk-full") return withQuery("/store/disk", { broker });
+  if (cause === "store-unavailable") return withQuery("/store/recovery", { broker });
+  if (cause === "not-master" || cause === "not-replicated") return "/replication";
+  return cause === "topic-not-found" || cause === "bad-name" || !topic ? "/topics" : paths.topic(topic);
+}
+
+export async function refusalFindings({ admin }: { admin: AdminClient }): Promise<RawFinding[]> {
+  const { results } = await admin.fanOut(async (broker) =>
+    (await admin.supports(broker, trafficCall)) ? admin.call(broker, trafficCall, {}) : null,
+  );
+  return results.flatMap(({ broker: { brokerName: broker }, value: traffic }) =>
+    (traffic?.refusedSends ?? [])
+      .map((refusal) => ({ ...refusal, agoMs: Math.max(0, (traffic?.nowMs ?? 0) - refusal.lastAtMs) }))
+      .filter(({ agoMs }) => agoMs < RECENT_REFUSAL_MS)
+      .map(({ cause, count, lastAtMs, lastTopic: topic, lastMessage: reason }) => ({
+        kind: "findings.refusedSends",
+        severity: "warning" as const,
+        href: causePage(cause, broker, topic),
+        // An ICU selector cannot hold a hyphen.
+        values: { broker, cause: cause.replaceAll("-", "_"), count, topic, reason, lastAt: lastAtMs },
+      })),
+  );
+}

@@ -1,0 +1,143 @@
+import type { BrokerResult } from "@/lib/api/common";
+import type { GroupSettings } from "@/lib/api/groups";
+import { deadLetterTopic, retryTopic } from "@/lib/topic-names";
+import { RequestCode } from "@/server/protocol";
+import type { AdminClient, BrokerChoice, BrokerRef } from "../admin/admin-client";
+import { conflict, HttpError } from "../http/problem";
+import type { ConsoleServices } from "../services";
+import { remove as removeTopic } from "../topics/change";
+import { requireGroup, settingsOf } from "./read";
+import { isBuiltInGroup } from "./rocketmq-groups";
+import { groupConfigs } from "./rocketmq-requests";
+import type { GroupConfig, GroupServices } from "./source";
+
+/** For the audit log: the settings on each broker, by its name. */
+interface GroupChange {
+  results: BrokerResult[];
+  before?: unknown;
+  after?: unknown;
+}
+
+function defaultConfig(groupName: string): GroupConfig {
+  return {
+    groupName,
+    consumeEnable: true,
+    consumeFromMinEnable: true,
+    consumeBroadcastEnable: true,
+    retryQueueNums: 1,
+    retryMaxTimes: 16,
+    brokerId: 0,
+    whichBrokerWhenConsumeSlowly: 1,
+    notifyConsumerIdsChangedEnable: true,
+  };
+}
+
+function refuseBuiltIn(group: string): void {
+  if (isBuiltInGroup(group)) throw conflict(`${group} is one of RocketMQ's built-in groups, which its tools rely on.`);
+}
+
+/** Returns the settings as they now stand. */
+async function putConfig(admin: AdminClient, broker: BrokerRef, config: GroupConfig, changes: Partial<GroupSettings>) {
+  const settings = { ...settingsOf(config), ...changes };
+  const { paused, broadcastAllowed, ...retries } = settings;
+  const body = JSON.stringify({
+    ...config,
+    ...retries,
+    consumeEnable: !paused,
+    consumeBroadcastEnable: broadcastAllowed,
+  });
+  await admin.request(broker, { code: RequestCode.UPDATE_AND_CREATE_SUBSCRIPTIONGROUP, body });
+  return settings;
+}
+
+export async function create(
+  admin: AdminClient,
+  group: string,
+  settings: Partial<GroupSettings>,
+  chosen: BrokerChoice,
+): Promise<GroupChange> {
+  const existing = await admin.fanOut(async (broker) => (await groupConfigs(admin, broker)).has(group), chosen);
+  const holders = existing.results.filter(({ value }) => value).map(({ broker }) => broker.brokerName);
+  if (holders.length > 0 && holders.length === existing.results.length)
+    throw conflict(`The group ${group} exists already.`);
+  const after = new Map<string, GroupSettings>();
+  const results = await admin.applyTo(async (broker) => {
+    if (holders.includes(broker.brokerName)) throw conflict("The group exists here already, and is unchanged.");
+    after.set(broker.brokerName, await putConfig(admin, broker, defaultConfig(group), settings));
+  }, chosen);
+  return { results, after: Object.fromEntries(after) };
+}
+
+/** The brokers that have the group, and those that may, since they did not answer. */
+async function holdersOf(services: GroupServices, group: string): Promise<string[]> {
+  const { shares, unreachable } = await requireGroup(services, group);
+  return [...shares.filter(({ summary }) => summary).map(({ broker }) => broker), ...unreachable].map(
+    ({ brokerName }) => brokerName,
+  );
+}
+
+export async function update(
+  services: GroupServices,
+  group: string,
+  changes: Partial<GroupSettings>,
+  chosen?: string[],
+): Promise<GroupChange> {
+  refuseBuiltIn(group);
+  const { admin } = services;
+  const holders = await holdersOf(services, group);
+  const before = new Map<string, GroupSettings>();
+  const after = new Map<string, GroupSettings>();
+  const results = await admin.applyTo(
+    async (broker) => {
+      const config = (await groupConfigs(admin, broker)).get(group);
+      if (config) before.set(broker.brokerName, settingsOf(config));
+      after.set(broker.brokerName, await putConfig(admin, broker, config ?? defaultConfig(group), changes));
+    },
+    chosen?.length ? chosen : holders,
+  );
+  return { results, before: Object.fromEntries(before), after: Object.fromEntries(after) };
+}
+
+export async function remove(
+  services: GroupServices & Pick<ConsoleServices, "log">,
+  group: string,
+  chosen?: string[],
+): Promise<GroupChange> {
+  refuseBuiltIn(group);
+  const { shares } = await requireGroup(services, group);
+  const fields = { groupName: group, removeOffset: true, cleanOffset: true };
+  const results = await services.admin.applyTo(
+    (broker) => services.admin.request(broker, { code: RequestCode.DELETE_SUBSCRIPTIONGROUP, fields }),
+    chosen?.length ? chosen : await holdersOf(services, group),
+  );
+  const done = results.filter(({ ok }) => ok).map(({ brokerName }) => brokerName);
+  for (const result of results.filter(({ ok }) => ok)) {
+    for (const topic of [retryTopic(group), deadLetterTopic(group)]) {
+      const error = await removeTopicIfPresent(services, topic, result.brokerName);
+      if (error) Object.assign(result, { ok: false, error: `The group is deleted, but ${topic} is not: ${error}` });
+    }
+  }
+  const before = shares
+    .filter(({ broker }) => done.includes(broker.brokerName))
+    .map(({ broker, summary, queues }) => {
+      const offsets = Object.fromEntries(
+        queues.map(({ topic, queueId, committedOffset }) => [`${topic}/${queueId}`, committedOffset]),
+      );
+      return [broker.brokerName, { ...(summary?.config && settingsOf(summary.config)), offsets }] as const;
+    });
+  return { results, before: Object.fromEntries(before) };
+}
+
+/** Returns what went wrong, if anything did. */
+async function removeTopicIfPresent(
+  services: Pick<ConsoleServices, "admin" | "log">,
+  topic: string,
+  brokerName: string,
+) {
+  try {
+    return (await removeTopic(services, topic, brokerName)).results.find(({ ok }) => !ok)?.error;
+  } catch (error) {
+    if (!(error instanceof HttpError)) throw error;
+    return error.status === 404 ? undefined : error.message;
+  }
+}

@@ -1,0 +1,214 @@
+import type { Member } from "@/lib/api/groups";
+import { deadLetterTopic } from "@/lib/topic-names";
+import type { Clock } from "@/server/base/clock";
+import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { mapLimited } from "../concurrency";
+import { topicStats } from "../messages/rocketmq-requests";
+import {
+  committedOffsets,
+  type Connections,
+  connectionsOf,
+  consumeRate,
+  groupConfigs,
+  type OffsetsByTopic,
+  producerTable,
+  runningInfo,
+  timeSpans,
+} from "./rocketmq-requests";
+import { resetOnRocketmq } from "./rocketmq-reset";
+import type {
+  DetailShare,
+  GroupConfig,
+  GroupShare,
+  GroupSource,
+  OffsetTarget,
+  QueueShare,
+  Subscription,
+} from "./source";
+
+const BUILT_IN_GROUP =
+  /^(TOOLS_CONSUMER|FILTERSRV_CONSUMER|SELF_TEST_C_GROUP|CID_ONS-HTTP-PROXY|CID_ONSAPI_\w+|CID_RMQ_SYS_\w+)$/;
+/** The version ordinal of 4.0.0. An older client may ignore a question, which holds a broker thread for ten seconds. */
+const FIRST_ANSWERING_VERSION = 213;
+const MEMBERS_ASKED = 64;
+
+export function isBuiltInGroup(group: string): boolean {
+  return BUILT_IN_GROUP.test(group);
+}
+
+function oldestOf(queues: QueueShare[]): number | null {
+  const times = queues.flatMap(({ oldestUnread }) => oldestUnread?.storeTimestamp ?? []);
+  return times.length > 0 ? Math.min(...times) : null;
+}
+
+const lagOf = (queues: QueueShare[]) => queues.reduce((sum, queue) => sum + queue.lag, 0);
+
+function membersOf(connections: Connections | null): Member[] {
+  if (!connections) return [];
+  const { connectionSet, consumeType, consumeFromWhere, messageModel, subscriptionTable } = connections;
+  return connectionSet.map(({ clientAddr, ...client }) => ({
+    ...client,
+    address: clientAddr,
+    protocol: "remoting",
+    broadcast: messageModel === "BROADCASTING",
+    consumeType,
+    consumeFromWhere,
+    lastSeenMs: null,
+    joinedMs: null,
+    subscriptions: [...subscriptionTable.values()],
+  }));
+}
+
+function disagreeingTopics(members: Member[]): string[] {
+  const filterOn = (topic: string, subscriptions: Subscription[]) =>
+    subscriptions.find((each) => each.topic === topic)?.expression;
+  const topics = new Set(members.flatMap(({ subscriptions }) => subscriptions.map(({ topic }) => topic)));
+  return [...topics].filter(
+    (topic) => new Set(members.map(({ subscriptions }) => filterOn(topic, subscriptions))).size > 1,
+  );
+}
+
+/** An Apache broker's groups, pieced together from its standard requests. It lives for one console request. */
+export class RocketmqGroups implements GroupSource {
+  private readonly stats = new Map<string, ReturnType<typeof topicStats>>();
+
+  constructor(
+    private readonly admin: AdminClient,
+    private readonly broker: BrokerRef,
+    private readonly clock: Clock,
+  ) {}
+
+  async list(): Promise<GroupShare[]> {
+    const [configs, offsets] = await this.tables();
+    const names = [...new Set([...configs.keys(), ...offsets.keys()])];
+    return mapLimited(
+      names,
+      8,
+      async (group) => (await this.read(group, configs.get(group), offsets.get(group))).summary,
+    );
+  }
+
+  async describe(group: string): Promise<DetailShare> {
+    const [configs, offsets] = await this.tables();
+    const { summary, queues, members } = await this.read(group, configs.get(group), offsets.get(group));
+    await this.askMembers(group, members, queues);
+    const isKnown = configs.has(group) || offsets.has(group) || members.length > 0;
+    return {
+      summary: isKnown ? { ...summary, disagreeingTopics: disagreeingTopics(members) } : null,
+      queues,
+      members,
+      recentSubscriptions: [],
+    };
+  }
+
+  async producers() {
+    return [...(await producerTable(this.admin, this.broker))].flatMap(([group, clients]) =>
+      clients.map(({ remoteIP, lastUpdateTimestamp, ...client }) => ({
+        ...client,
+        group,
+        address: remoteIP.replace(/^\//, ""),
+        protocol: "remoting" as const,
+        lastSeenMs: lastUpdateTimestamp,
+      })),
+    );
+  }
+
+  reset(group: string, targets: OffsetTarget[]) {
+    return resetOnRocketmq(this.admin, this.broker, group, targets);
+  }
+
+  private tables() {
+    return Promise.all([groupConfigs(this.admin, this.broker), committedOffsets(this.admin, this.broker)]);
+  }
+
+  private statsOf(topic: string) {
+    const stats = this.stats.get(topic) ?? topicStats(this.admin, this.broker, topic);
+    this.stats.set(topic, stats);
+    return stats;
+  }
+
+  private async read(group: string, config?: GroupConfig, offsets: OffsetsByTopic = new Map()) {
+    const members = membersOf(await connectionsOf(this.admin, this.broker, group));
+    // A broadcast member keeps its offsets to itself.
+    const broadcast = members.some((member) => member.broadcast);
+    const names = new Set([...offsets.keys(), ...(members[0]?.subscriptions.map(({ topic }) => topic) ?? [])]);
+    const read = await mapLimited([...names], 2, (topic) =>
+      this.readTopic(group, topic, offsets.get(topic), members.length > 0),
+    );
+    const topics = read.filter(({ queues }) => queues.length > 0);
+    const queues = broadcast ? [] : topics.flatMap((topic) => topic.queues);
+    const ids = members.map(({ clientId }) => clientId);
+    const summary: GroupShare = {
+      group,
+      config: config ?? null,
+      system: isBuiltInGroup(group),
+      broadcast,
+      memberCount: members.length,
+      lag: broadcast ? null : lagOf(queues),
+      oldestUnreadStoreTimestamp: oldestOf(queues),
+      topics: topics.map((topic) => topic.summary),
+      stuckQueues: [],
+      deadLetters: await this.deadLettersOf(group),
+      disagreeingTopics: [],
+      duplicateClientIds: [...new Set(ids.filter((id, index) => ids.indexOf(id) !== index))],
+      filterMistakes: [],
+    };
+    return { summary, queues, members };
+  }
+
+  private async readTopic(group: string, topic: string, committed: Map<number, number> | undefined, isOnline: boolean) {
+    const ranges = (await this.statsOf(topic))?.ranges ?? [];
+    const queues = ranges.map(({ queueId, start, end }): QueueShare => {
+      const committedOffset = committed?.get(queueId) ?? null;
+      const lag = Math.max(0, end - Math.max(start, committedOffset ?? start));
+      const unknown = {
+        clientId: null,
+        pullOffset: null,
+        lastPullMs: null,
+        oldestUnread: null,
+        owner: null,
+        lockedBy: null,
+        reset: null,
+      };
+      return { ...unknown, topic, queueId, minOffset: start, maxOffset: end, committedOffset, lag };
+    });
+    if (lagOf(queues) > 0) await this.dateOldestUnread(group, topic, queues);
+    const messagesPerSecond =
+      isOnline && queues.length > 0 ? await consumeRate(this.admin, this.broker, group, topic) : 0;
+    const committedTotal = queues.reduce((sum, queue) => sum + (queue.committedOffset ?? 0), 0);
+    const out = { messages: 0, bytes: 0, messagesPerSecond };
+    return {
+      queues,
+      summary: { topic, lag: lagOf(queues), oldestUnreadStoreTimestamp: oldestOf(queues), committedTotal, out },
+    };
+  }
+
+  private async dateOldestUnread(group: string, topic: string, queues: QueueShare[]): Promise<void> {
+    for (const { messageQueue, minTimeStamp, delayTime } of await timeSpans(this.admin, this.broker, group, topic)) {
+      const queue = queues.find(({ queueId }) => queueId === messageQueue.queueId);
+      // For an offset that is no longer retained, the delay reaches back to 1970.
+      const storeTimestamp = Math.max(minTimeStamp, this.clock.nowMs() - delayTime);
+      if (queue?.lag) queue.oldestUnread = { queueOffset: queue.maxOffset - queue.lag, storeTimestamp };
+    }
+  }
+
+  private async deadLettersOf(group: string): Promise<GroupShare["deadLetters"]> {
+    const stats = await this.statsOf(deadLetterTopic(group));
+    const { start = 0, end = 0 } = stats?.ranges[0] ?? {};
+    return { count: end - start, maxOffset: end, lastStoreTimestamp: stats?.lastStoreTimestamp ?? null };
+  }
+
+  /** The broker keeps one subscription a group and no owners, so only the members themselves can tell. */
+  private async askMembers(group: string, members: Member[], queues: QueueShare[]): Promise<void> {
+    const answering = members.filter(({ version }) => version >= FIRST_ANSWERING_VERSION).slice(0, MEMBERS_ASKED);
+    await mapLimited(answering, 8, async (member) => {
+      const info = await runningInfo(this.admin, this.broker, group, member.clientId);
+      if (!info) return;
+      member.subscriptions = info.subscriptionSet;
+      for (const [{ brokerName, topic, queueId }, { droped }] of info.mqTable) {
+        const queue = queues.find((each) => each.topic === topic && each.queueId === queueId);
+        if (queue && !droped && brokerName === this.broker.brokerName) queue.owner = member.clientId;
+      }
+    });
+  }
+}
