@@ -39,6 +39,15 @@ function buildPages() {
 
 await unlessCurrent("dist/.stamp", ["server", "lib", "scripts/grpc-definition.mjs", ...toolInputs], buildServer);
 if (process.argv[2] !== "server") {
-  const pageInputs = ["app", "components", "lib", "public", "next.config.mjs", "postcss.config.mjs"];
+  const pageInputs = [
+    "app",
+    "components",
+    "lib",
+    "public",
+    "proxy.ts",
+    "instrumentation-client.ts",
+    "next.config.mjs",
+    "postcss.config.mjs",
+  ];
   await unlessCurrent(".next/.stamp", [...pageInputs, ...toolInputs], buildPages);
 }
