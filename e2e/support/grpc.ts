@@ -5,11 +5,11 @@ import { ConsumeResult, Producer, PushConsumer, SimpleConsumer, type MessageView
 import { expect, onTestFinished } from "vitest";
 import { GrpcClient, type GrpcClientOptions } from "@/server/grpc/client";
 import { loadMessagingService } from "@/server/grpc/definition";
-import { projectDir } from "./product";
+import { cleanUp, projectDir, type Product } from "./product";
 
 const ignore = () => {};
 /** The client's own logger writes to the home folder. */
-const logger = { info: ignore, warn: ignore, error: ignore };
+const logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
 export const COMMIT = 1;
 export const ROLLBACK = 2;
@@ -26,6 +26,12 @@ async function started<Client extends { startup(): Promise<void>; shutdown(): Pr
     return client instanceof PushConsumer ? undefined : stopping;
   });
   return client;
+}
+
+/** A client that has just shut down throws an uncaught error if its broker is killed, so these stop in good order. */
+export async function stopAndCleanUp(products: Product[]): Promise<void> {
+  await Promise.all(products.map((product) => product.stop()));
+  cleanUp();
 }
 
 const common = (endpoints: string) => ({ endpoints, namespace: "", logger, requestTimeout: 20_000 });

@@ -164,6 +164,7 @@ function withoutRaces(frames: RecordedFrame[]): RecordedFrame[] {
     .map((frame) => {
       const { command } = frame;
       if (command.isResponse || command.code !== RequestCode.PULL_MESSAGE) return frame;
+      if (command.fields.has("Signature")) return frame;
       const fields = { ...command.fields.toObject(), subVersion: stalePulls.has(frame) ? Number.MAX_SAFE_INTEGER : 0 };
       return { ...frame, bytes: encodeFrame({ code: command.code, fields }, command) };
     });

@@ -1,8 +1,15 @@
 import { delayLevelsMs } from "@/server/broker/delay/route";
-import type { GroupConfig } from "@/server/broker/groups";
+import { groupConfig } from "@/server/broker/groups";
 import type { Settings } from "@/server/config/settings";
 import { timeOf, type ClientSettings, type RetryPolicy } from "./messages";
 
+export interface GroupPolicy {
+  maxAttempts: number;
+  isOrderly: boolean;
+}
+
+/** For a consumer that starts while its masters are away. They keep order and count attempts whatever it is told. */
+const DEFAULT_POLICY: GroupPolicy = { maxAttempts: groupConfig("").retryMaxTimes + 1, isOrderly: false };
 const SEND_ATTEMPTS = 3;
 const RECEIVE_BATCH_SIZE = 32;
 /** A push consumer's shutdown waits for its last long poll. */
@@ -26,8 +33,7 @@ export function producerSettings(asked: ClientSettings, settings: Pick<Settings,
 }
 
 /** Node's consumer understands only an exponential policy, and Python's only a list. */
-function consumerPolicy(asked: ClientSettings, group: GroupConfig, levelsMs: number[]): RetryPolicy {
-  const maxAttempts = Math.max(0, group.retryMaxTimes) + 1;
+function consumerPolicy(asked: ClientSettings, { maxAttempts }: GroupPolicy, levelsMs: number[]): RetryPolicy {
   if (asked.userAgent?.language !== "NODE_JS")
     return { maxAttempts, customizedBackoff: { next: levelsMs.map(timeOf) } };
   const [initial, max] = [timeOf(Math.min(...levelsMs)), timeOf(Math.max(...levelsMs))];
@@ -36,7 +42,7 @@ function consumerPolicy(asked: ClientSettings, group: GroupConfig, levelsMs: num
 
 export function consumerSettings(
   asked: ClientSettings,
-  group: GroupConfig,
+  group: GroupPolicy = DEFAULT_POLICY,
   settings: Pick<Settings, "messageDelayLevel">,
 ): ClientSettings {
   return {
@@ -46,7 +52,7 @@ export function consumerSettings(
     subscription: {
       subscriptions: [],
       ...asked.subscription,
-      fifo: group.consumeMessageOrderly ?? false,
+      fifo: group.isOrderly,
       receiveBatchSize: RECEIVE_BATCH_SIZE,
       longPollingTimeout: timeOf(LONG_POLLING_MS),
     },

@@ -1,10 +1,14 @@
 import type { ServerWritableStream } from "@grpc/grpc-js";
-import { errorMessage } from "@/server/base/errors";
+import { errorCode, errorMessage } from "@/server/base/errors";
 import { Right } from "@/server/broker/access/principal";
 import type { Broker } from "@/server/broker/broker";
-import type { Claim, Delivery, InvisibleDelivery } from "@/server/broker/invisible/invisible-delivery";
+import type { Delivery } from "@/server/broker/invisible/invisible-delivery";
+import { MAX_WAIT_MS } from "@/server/broker/puller";
 import { throttledWarnings } from "@/server/protocol";
 import type { Caller } from "./caller";
+import { handleOf, splitHandle } from "./handles";
+import type { Master } from "./master-calls";
+import type { Masters } from "./masters";
 import {
   millisecondsOf,
   timeOf,
@@ -17,129 +21,162 @@ import {
 } from "./messages";
 import { writeMessage } from "./outgoing-message";
 import { filterOf, type Session } from "./session";
-import type { Sessions } from "./sessions";
+import { checkTopicCount, type Sessions } from "./sessions";
 import { groupOf, OK, overallStatus, StatusError, statusOf, topicOf } from "./status";
 
 export type ReceiveCall = ServerWritableStream<ReceiveRequest, ReceiveResponse>;
 
-interface Reception extends Omit<Claim, "receipt"> {
+interface Scope {
+  group: string;
+  topic: string;
+}
+
+interface Reception {
   call: ReceiveCall;
+  caller: Caller;
   session: Session;
+  scope: Scope;
+  brokerName: string;
+  master: Master;
 }
 
 /** The answer to a long poll must be on its way this long before the client gives up. */
 const DEADLINE_MARGIN_MS = 500;
 const DEFAULT_WAIT_MS = 20_000;
 const MAX_UNSENT_BYTES_A_CONNECTION = 64 * 1024 * 1024;
-const CONGESTED: Status = { code: "TOO_MANY_REQUESTS", message: "This connection has not read its earlier messages." };
+const ignore = () => undefined;
 
-function authorize(caller: Caller, request: GroupRequest): Omit<Claim, "receipt"> {
-  const [group, topic] = [groupOf(request.group), topicOf(request.topic)];
+function authorize(caller: Caller, { group, topic }: Scope): Scope {
   const principal = caller.authenticate();
   principal.requireGroup(group);
   principal.requireTopic(topic, Right.subscribe);
   return { group, topic };
 }
 
-export function endReceive(call: ReceiveCall, status: Status): void {
-  call.write({ status });
-  call.end();
-}
+const scopeOf = (caller: Caller, { group, topic }: GroupRequest) =>
+  authorize(caller, { group: groupOf(group), topic: topicOf(topic) });
 
 /** A consumer's calls. */
 export class Consuming {
   private readonly unsentBytes = new Map<string, number>();
+  private lastWaitId = 0;
   private readonly warn;
 
   constructor(
-    private readonly parts: Pick<Broker, "members" | "clock" | "log">,
-    private readonly invisible: InvisibleDelivery,
+    private readonly parts: Pick<Broker, "clock" | "log">,
+    private readonly masters: Masters,
     private readonly sessions: Sessions,
   ) {
     this.warn = throttledWarnings(parts.log);
   }
 
-  /** It reads all of the topic's queues, whichever one is named: Node's simple consumer names only queue 0. */
-  receive(caller: Caller, call: ReceiveCall): void {
-    const { request } = call;
-    const { group, topic } = authorize(caller, { group: request.group, topic: request.messageQueue?.topic ?? null });
+  /** Writes the messages of all the named broker's queues: Node's simple consumer names only queue 0. */
+  async receive(caller: Caller, call: ReceiveCall): Promise<void> {
+    const { group, messageQueue } = call.request;
+    const scope = scopeOf(caller, { group, topic: messageQueue?.topic ?? null });
     const session = this.sessions.of(caller);
-    const filter = filterOf(request.filterExpression);
-    const invisibleMs = request.invisibleDuration ? millisecondsOf(request.invisibleDuration) : 0;
-    const hide = request.autoRenew ? { whileConnected: caller.clientId } : { forMs: invisibleMs };
-    const { batchSize: maxMessages, attemptId } = request;
-    const receive = { group, topic, filter, hide, maxMessages, attemptId, waitMs: this.waitMsOf(call) };
-    session.receives(group, topic, filter);
-    const endWait = this.invisible.receive(receive, (outcome) => {
-      session.waits.delete(endWait);
-      if (outcome instanceof Error) endReceive(call, statusOf(outcome));
-      else this.answer({ call, session, group, topic }, caller, outcome);
-    });
-    session.waits.add(endWait);
-    call.on("cancelled", endWait);
+    const brokerName = messageQueue?.broker?.name ?? "";
+    const reception = {
+      call,
+      caller,
+      session,
+      scope,
+      brokerName,
+      master: await this.masters.named(brokerName, scope.topic),
+    };
+    const deliveries = this.sessions.isOpen(session) && !call.cancelled ? await this.waitFor(reception) : [];
+    try {
+      // The account may have lost its rights while the call waited.
+      authorize(caller, scope);
+      if (this.sessions.isOpen(session)) this.writeAll(reception, deliveries);
+    } finally {
+      for (const { receipt } of deliveries) reception.master.giveBack({ ...scope, receipt }).catch(ignore);
+    }
   }
 
-  acknowledge(caller: Caller, request: GroupRequest & { entries: AckEntry[] }) {
-    const scope = authorize(caller, request);
-    const entries = request.entries.map((entry) => {
+  async acknowledge(caller: Caller, request: GroupRequest & { entries: AckEntry[] }) {
+    const scope = scopeOf(caller, request);
+    const acknowledging = request.entries.map(async (entry) => {
       try {
-        this.invisible.acknowledge({ ...scope, receipt: entry.receiptHandle });
+        const { master, claim } = await this.claimOf(scope, entry);
+        await master.acknowledge(claim);
         return { ...entry, status: OK };
       } catch (error) {
         return { ...entry, status: statusOf(error) };
       }
     });
+    const entries: { status: Status }[] = await Promise.all(acknowledging);
     return { status: overallStatus(entries), entries };
   }
 
-  changeInvisibleTime(caller: Caller, request: GroupRequest & AckEntry & { invisibleDuration: Time | null }) {
+  async changeInvisibleTime(caller: Caller, request: GroupRequest & AckEntry & { invisibleDuration: Time | null }) {
     const { receiptHandle, invisibleDuration } = request;
-    const claim = { ...authorize(caller, request), receipt: receiptHandle };
+    const { master, claim } = await this.claimOf(scopeOf(caller, request), request);
     if (!invisibleDuration) throw new StatusError("ILLEGAL_INVISIBLE_TIME", "The invisible time is missing.");
-    this.invisible.changeInvisibleTime(claim, millisecondsOf(invisibleDuration));
+    await master.changeInvisibleTime({ ...claim, invisibleMs: millisecondsOf(invisibleDuration) });
     return { receiptHandle };
   }
 
   /** Clients repeat this call until it succeeds, and a message whose receipt has expired is no longer theirs to move. */
   async deadLetter(caller: Caller, request: GroupRequest & AckEntry & { deliveryAttempt: number }): Promise<void> {
-    const claim = { ...authorize(caller, request), receipt: request.receiptHandle };
-    try {
-      await this.invisible.deadLetter(claim, request.deliveryAttempt);
-    } catch (error) {
-      if (statusOf(error).code !== "INVALID_RECEIPT_HANDLE") throw error;
-    }
+    const { master, claim } = await this.claimOf(scopeOf(caller, request), request);
+    await master.deadLetter({ ...claim, attempts: request.deliveryAttempt }).catch((error) => {
+      if (errorCode(error) !== "invalid-receipt") throw error;
+    });
   }
 
-  private waitMsOf(call: ReceiveCall): number {
-    const { longPollingTimeout } = call.request;
+  private async claimOf(scope: Scope, { receiptHandle }: AckEntry) {
+    const [brokerName, receipt] = splitHandle(receiptHandle);
+    return { master: await this.masters.named(brokerName, scope.topic), claim: { ...scope, receipt } };
+  }
+
+  private async waitFor({ call, session, scope, master }: Reception): Promise<Delivery[]> {
+    const { filterExpression, invisibleDuration, autoRenew, longPollingTimeout, batchSize, attemptId } = call.request;
+    const { client } = session;
+    const filter = filterOf(filterExpression);
+    const forMs = invisibleDuration ? millisecondsOf(invisibleDuration) : 0;
+    const hide = autoRenew ? { whileConnected: client.clientId } : { forMs };
     const leftMs = Number(call.getDeadline()) - this.parts.clock.nowMs() - DEADLINE_MARGIN_MS;
-    return Math.max(0, Math.min(longPollingTimeout ? millisecondsOf(longPollingTimeout) : DEFAULT_WAIT_MS, leftMs));
+    const wantedMs = longPollingTimeout ? millisecondsOf(longPollingTimeout) : DEFAULT_WAIT_MS;
+    const waitMs = Math.max(0, Math.min(wantedMs, leftMs, MAX_WAIT_MS));
+    const waitId = ++this.lastWaitId;
+    const endWait = () => void master.endWait({ waitId }).catch(ignore);
+    // Clients subscribe as they go, and some say so only here.
+    checkTopicCount(session.subscriptions.size);
+    session.subscriptions.set(scope.topic, filter);
+    session.masters.add(master);
+    session.waits.add(endWait);
+    call.once("cancelled", endWait);
+    try {
+      return await master.receive({
+        ...scope,
+        client,
+        waitId,
+        filter,
+        hide,
+        waitMs,
+        attemptId,
+        maxMessages: batchSize,
+      });
+    } finally {
+      session.waits.delete(endWait);
+      call.off("cancelled", endWait);
+    }
   }
 
-  /** An empty answer is OK rather than MESSAGE_NOT_FOUND, which Go's simple consumer reports as an error. */
-  private answer(reception: Reception, caller: Caller, deliveries: Delivery[]): void {
-    const { call, group, topic } = reception;
-    const { address } = caller;
-    let status = OK;
+  /** Takes those that it writes out of the list. */
+  private writeAll(reception: Reception, deliveries: Delivery[]): void {
+    const { call, caller } = reception;
+    if (call.cancelled || deliveries.length === 0) return;
+    const roomBytes = MAX_UNSENT_BYTES_A_CONNECTION - (this.unsentBytes.get(caller.address) ?? 0);
+    if (roomBytes <= 0)
+      throw new StatusError("TOO_MANY_REQUESTS", "This connection has not read its earlier messages.");
     let writtenBytes = 0;
-    try {
-      // The account may have lost its rights while the call waited.
-      authorize(caller, { group: { name: group }, topic: { name: topic } });
-    } catch (error) {
-      status = statusOf(error);
-    }
-    const unsentBytes = this.unsentBytes.get(address) ?? 0;
-    if (unsentBytes > MAX_UNSENT_BYTES_A_CONNECTION) status = CONGESTED;
-    if (status === OK && deliveries.length > 0) call.write({ deliveryTimestamp: timeOf(this.parts.clock.nowMs()) });
-    for (const delivery of deliveries) {
-      const isWanted = status === OK && !call.cancelled && unsentBytes + writtenBytes <= MAX_UNSENT_BYTES_A_CONNECTION;
-      if (isWanted) writtenBytes += this.write(reception, delivery);
-      else this.invisible.giveBack({ group, topic, receipt: delivery.receipt });
-    }
-    if (call.cancelled) return;
-    this.countUnsent(address, writtenBytes);
-    call.once("close", () => this.countUnsent(address, -writtenBytes));
-    endReceive(call, status);
+    call.write({ deliveryTimestamp: timeOf(this.parts.clock.nowMs()) });
+    while (deliveries.length > 0 && writtenBytes < roomBytes)
+      writtenBytes += this.write(reception, deliveries.shift() as Delivery);
+    this.countUnsent(caller.address, writtenBytes);
+    call.once("close", () => this.countUnsent(caller.address, -writtenBytes));
   }
 
   private countUnsent(address: string, change: number): void {
@@ -148,20 +185,21 @@ export class Consuming {
     else this.unsentBytes.delete(address);
   }
 
-  /** Returns the size of the body. One that cannot be decompressed goes to the dead letters. */
-  private write({ call, session, group, topic }: Reception, { message, receipt, attempt }: Delivery): number {
-    const { members } = this.parts;
+  /** Returns about how many bytes it wrote. A body that cannot be decompressed goes to the dead letters. */
+  private write(
+    { call, session, scope, brokerName, master }: Reception,
+    { message, receipt, attempt }: Delivery,
+  ): number {
     const { messageQueue, invisibleDuration } = call.request;
-    const member = members.get(group, session);
-    if (member) members.notePull(member, message.topic, message.queueId, message.queueOffset + 1);
     try {
-      const extra = { receiptHandle: receipt, deliveryAttempt: attempt, invisibleDuration };
-      const outgoing = writeMessage(message, messageQueue?.topic ?? { name: topic }, session.language, extra);
+      const topic = { name: scope.topic, resourceNamespace: messageQueue?.topic?.resourceNamespace?.slice(0, 255) };
+      const extra = { receiptHandle: handleOf(brokerName, receipt), deliveryAttempt: attempt, invisibleDuration };
+      const outgoing = writeMessage(message, topic, session.language, extra);
       call.write({ message: outgoing });
       return outgoing.body.length + message.sizeBytes - message.body.length;
     } catch (error) {
-      this.warn(`${message.offsetMessageId} goes to the dead letters of ${group}: ${errorMessage(error)}`);
-      this.invisible.deadLetter({ group, topic, receipt }).catch((cause) => this.warn(errorMessage(cause)));
+      this.warn(`${message.offsetMessageId} goes to the dead letters of ${scope.group}: ${errorMessage(error)}`);
+      master.deadLetter({ ...scope, receipt, attempts: attempt }).catch((cause) => this.warn(errorMessage(cause)));
       return 0;
     }
   }

@@ -1,21 +1,19 @@
 import { gunzipSync } from "node:zlib";
 import { errorCode } from "@/server/base/errors";
-import { AUTO_CREATE_TOPIC } from "@/server/broker/names";
-import type { Send } from "@/server/broker/sender";
 import type { Settings } from "@/server/config/settings";
 import { formatProperties, isPropertyText, MAX_SENT_PROPERTIES_BYTES, Property } from "@/server/message/properties";
 import { SysFlag } from "@/server/message/sys-flag";
+import type { Address } from "@/server/protocol";
+import type { OutboundMessage } from "./master-calls";
 import { millisecondsOf, type Message, type StatusCode, type SystemProperties } from "./messages";
-import { StatusError, topicOf } from "./status";
+import { StatusError } from "./status";
 import { Field, isSystemProperty } from "./system-properties";
 
-export type IncomingSettings = Pick<Settings, "maxMessageSize" | "timerMaxDelaySec" | "defaultTopicQueueNums">;
+export type IncomingSettings = Pick<Settings, "maxMessageSize" | "timerMaxDelaySec">;
 
 export interface Incoming {
-  /** Its queue is not chosen yet. */
-  send: Send;
+  message: OutboundMessage;
   messageId: string;
-  messageGroup: string | undefined;
   isTransactional: boolean;
   isTimed: boolean;
 }
@@ -65,7 +63,6 @@ function timerPairs({ deliveryTimestamp }: SystemProperties, nowMs: number, maxD
   throw new StatusError("ILLEGAL_DELIVERY_TIME", message);
 }
 
-/** This protocol has no producer groups, so as in RocketMQ 5 the topic stands in for one. */
 function transactionPairs(
   { messageType, orphanedTransactionRecoveryDuration }: SystemProperties,
   topic: string,
@@ -103,8 +100,13 @@ function plainBody(body: Buffer, { bodyEncoding }: SystemProperties, maxBytes: n
   }
 }
 
-export function readMessage(message: Message, bornHost: Buffer, nowMs: number, settings: IncomingSettings): Incoming {
-  const topic = topicOf(message.topic);
+export function readMessage(
+  message: Message,
+  topic: string,
+  from: Address,
+  nowMs: number,
+  settings: IncomingSettings,
+): Incoming {
   const system = message.systemProperties;
   if (!system) throw new StatusError("ILLEGAL_MESSAGE_ID", "The message has no id.");
   checkType(system);
@@ -120,21 +122,15 @@ export function readMessage(message: Message, bornHost: Buffer, nowMs: number, s
   }
   const isTransactional = system.messageType === "TRANSACTION";
   const bornMs = system.bornTimestamp ? millisecondsOf(system.bornTimestamp) : nowMs;
-  const send: Send = {
+  const outbound = {
     topic,
-    queueId: -1,
-    flag: 0,
+    messageGroup: system.messageGroup || undefined,
     sysFlag: isTransactional ? SysFlag.TRANSACTION_PREPARED : 0,
     bornTimestamp: Number.isSafeInteger(bornMs) ? bornMs : nowMs,
-    bornHost,
-    reconsumeTimes: 0,
-    preparedTransactionOffset: 0,
+    bornHost: from.host,
+    bornPort: from.port,
     body: plainBody(message.body, system, settings.maxMessageSize),
     properties,
-    templateTopic: AUTO_CREATE_TOPIC,
-    templateQueues: settings.defaultTopicQueueNums,
-    maxReconsumeTimes: undefined,
   };
-  const { messageId, messageGroup, deliveryTimestamp } = system;
-  return { send, messageId, messageGroup: messageGroup || undefined, isTransactional, isTimed: !!deliveryTimestamp };
+  return { message: outbound, messageId: system.messageId, isTransactional, isTimed: !!system.deliveryTimestamp };
 }

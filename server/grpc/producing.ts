@@ -1,18 +1,18 @@
+import { createHash } from "node:crypto";
+import { errorCode, errorMessage } from "@/server/base/errors";
 import { Right } from "@/server/broker/access/principal";
 import type { Broker } from "@/server/broker/broker";
-import { Refusal } from "@/server/broker/refusal";
-import type { Receipt, SendStatus } from "@/server/broker/sender";
-import { encodeHost } from "@/server/message/host";
-import { javaHash } from "@/server/message/java-hash";
+import type { SendStatus } from "@/server/broker/sender";
+import { PERM_WRITE } from "@/server/broker/topics";
 import type { Caller } from "./caller";
+import { handleOf, splitHandle } from "./handles";
 import { readMessage, type Incoming } from "./incoming-message";
+import { masterAt, type Masters, type Place } from "./masters";
 import type { EndTransactionRequest, Message, Resource, SendResultEntry, Status } from "./messages";
-import type { OtherBrokers } from "./other-brokers";
-import type { Sessions } from "./sessions";
+import { checkTopicCount, type Sessions } from "./sessions";
 import { OK, overallStatus, StatusError, statusOf, topicOf } from "./status";
 
 const MAX_MESSAGES_A_SEND = 1024;
-const RECALL_VERSION = "g1";
 
 const SEND_STATUSES: Record<SendStatus, Status> = {
   ok: OK,
@@ -21,12 +21,23 @@ const SEND_STATUSES: Record<SendStatus, Status> = {
   "slave-not-available": { code: "HA_NOT_AVAILABLE", message: "Stored, but no slave is connected." },
 };
 
+const preferring = (places: Place[], test: (place: Place) => unknown) =>
+  places.some(test) ? places.filter(test) : places;
+
+/** Rendezvous hashing: when a replica group comes or goes, only its own message groups move. */
+function homeOf(messageGroup: string, places: Place[]): Place {
+  const weightOf = ({ brokerName }: Place) => createHash("sha1").update(`${brokerName}\n${messageGroup}`).digest("hex");
+  return places.reduce((best, place) => (weightOf(place) > weightOf(best) ? place : best));
+}
+
 /** A producer's calls. */
 export class Producing {
+  private turn = 0;
+
   constructor(
-    private readonly parts: Pick<Broker, "sender" | "topics" | "settings" | "clock" | "role" | "delivery">,
+    private readonly parts: Pick<Broker, "settings" | "clock">,
+    private readonly masters: Masters,
     private readonly sessions: Sessions,
-    private readonly others: OtherBrokers,
   ) {}
 
   /** A message that is malformed or not permitted refuses the whole request. */
@@ -39,79 +50,76 @@ export class Producing {
     if (messages.length > 1 && messages.some(({ systemProperties }) => systemProperties?.bodyEncoding === "GZIP")) {
       throw new StatusError("BAD_REQUEST", "A message with a gzip body must be sent on its own.");
     }
-    for (const { topic } of messages) principal.requireTopic(topicOf(topic), Right.publish);
-    const bornHost = encodeHost(caller.host, caller.port);
-    const incoming = messages.map((message) => readMessage(message, bornHost, clock.nowMs(), settings));
-    for (const { isTransactional, send } of incoming)
-      if (isTransactional) this.sessions.of(caller).publishes([send.topic]);
-    const entries = await Promise.all(incoming.map((message) => this.store(message)));
+    const topic = topicOf(messages[0]?.topic);
+    if (messages.some((message) => message.topic?.name !== topic)) {
+      throw new StatusError("BAD_REQUEST", "The messages of one send must have the same topic.");
+    }
+    principal.requireTopic(topic, Right.publish);
+    const incoming = messages.map((message) => readMessage(message, topic, caller, clock.nowMs(), settings));
+    if (incoming.some(({ isTransactional }) => isTransactional)) await this.offerForCheckBacks(caller, topic);
+    const places = await this.masters.placesOf(topic);
+    const entries = await Promise.all(incoming.map((message) => this.store(message, places)));
     return { status: overallStatus(entries), entries };
   }
 
   async endTransaction(caller: Caller, request: EndTransactionRequest): Promise<void> {
-    const { transactionId, messageId, resolution } = request;
+    const { messageId: uniqueKey, resolution } = request;
     const topic = topicOf(request.topic);
     caller.authenticate().requireTopic(topic, Right.publish);
     if (resolution !== "COMMIT" && resolution !== "ROLLBACK") return;
-    const unknown = (why: string) => new StatusError("INVALID_TRANSACTION_ID", `No such transaction: ${why}`);
-    if (!/^\d{1,16}$/.test(transactionId)) throw unknown("this broker gave out no such id.");
+    const unknown = (why: string) => new StatusError("INVALID_TRANSACTION_ID", `No such transaction. ${why}`);
+    const [brokerName, logOffset] = splitHandle(request.transactionId);
+    if (!/^\d{1,15}$/.test(logOffset)) throw unknown("No broker gave out this id.");
     const decision = resolution === "COMMIT" ? "commit" : "rollback";
-    try {
-      await this.parts.delivery.endTransaction({
-        decision,
-        logOffset: Number(transactionId),
-        topic,
-        uniqueKey: messageId,
-      });
-    } catch (error) {
-      const isUnknown = error instanceof Refusal && ["message-not-found", "bad-request"].includes(error.reason);
-      throw isUnknown ? unknown(error.message) : error;
-    }
+    const master = await this.masters.named(brokerName, topic);
+    await master.endTransaction({ decision, logOffset: Number(logOffset), topic, uniqueKey }).catch((error) => {
+      const isUnknown = ["message-not-found", "bad-request"].includes(errorCode(error) ?? "");
+      throw isUnknown ? unknown(errorMessage(error)) : error;
+    });
   }
 
   async recall(caller: Caller, request: { topic: Resource | null; recallHandle: string }) {
     const topic = topicOf(request.topic);
     caller.authenticate().requireTopic(topic, Right.publish);
-    const [version, brokerName = "", handleTopic, messageId] = Buffer.from(request.recallHandle, "base64url")
-      .toString()
-      .split("\u0001");
-    if (version !== RECALL_VERSION || handleTopic !== topic || !messageId) {
-      throw new StatusError("BAD_REQUEST", `The recall handle is not one that was given out for ${topic}.`);
+    const [brokerName, messageId] = splitHandle(request.recallHandle);
+    if (!brokerName || !messageId) throw new StatusError("BAD_REQUEST", "No broker gave out this recall handle.");
+    if (await (await this.masters.named(brokerName, topic)).recall({ topic, messageId })) return { messageId };
+    throw new StatusError("MESSAGE_NOT_FOUND", `It is too late to recall the message: it does not wait for ${topic}.`);
+  }
+
+  /** A producer need not name its topics when it starts. */
+  private async offerForCheckBacks(caller: Caller, topic: string): Promise<void> {
+    const session = this.sessions.of(caller);
+    if (session.publishedTopics.has(topic)) return;
+    checkTopicCount(session.publishedTopics.size + 1);
+    session.publishedTopics.add(topic);
+    await this.sessions.announce(session);
+  }
+
+  /** A message group waits for its own replica group, and other messages go to any that is up. */
+  private choose(places: Place[], messageGroup: string | undefined): Place {
+    const writable = preferring(places, ({ perm, writeQueueNums }) => perm & PERM_WRITE && writeQueueNums > 0);
+    if (messageGroup !== undefined) return homeOf(messageGroup, writable);
+    const reachable = preferring(writable, ({ master }) => master);
+    return reachable[this.turn++ % reachable.length] as Place;
+  }
+
+  private async store(
+    { message, messageId, isTransactional, isTimed }: Incoming,
+    places: Place[],
+  ): Promise<SendResultEntry> {
+    const place = this.choose(places, message.messageGroup);
+    try {
+      const { status, queueOffset, logOffset } = await masterAt(place).send(message);
+      return {
+        status: SEND_STATUSES[status],
+        messageId,
+        offset: queueOffset,
+        transactionId: isTransactional ? handleOf(place.brokerName, logOffset) : undefined,
+        recallHandle: isTimed ? handleOf(place.brokerName, messageId) : undefined,
+      };
+    } catch (error) {
+      return { status: statusOf(error), messageId };
     }
-    const isHere = brokerName === this.parts.settings.brokerName && this.parts.role.current !== "slave";
-    const recalling = isHere
-      ? this.parts.delivery.recall(topic, messageId)
-      : this.others.recall(brokerName, topic, messageId);
-    if (await recalling) return { messageId };
-    throw new StatusError("MESSAGE_NOT_FOUND", "It is too late to recall the message: it has been delivered.");
-  }
-
-  /** The broker picks the queue, since Node's producer names only queue 0. A message group keeps to one. */
-  private store(incoming: Incoming): Promise<SendResultEntry> {
-    const { sender, topics } = this.parts;
-    const { send, messageGroup, messageId } = incoming;
-    const { topic } = send;
-    const queueCount = topics.get(topic)?.writeQueueNums ?? send.templateQueues;
-    if (messageGroup !== undefined && queueCount > 0) send.queueId = Math.abs(javaHash(messageGroup)) % queueCount;
-    return new Promise((resolve) =>
-      sender.send(send, (outcome) =>
-        resolve(
-          outcome instanceof Refusal ? { status: statusOf(outcome), messageId } : this.entry(incoming, topic, outcome),
-        ),
-      ),
-    );
-  }
-
-  private entry({ messageId, isTransactional, isTimed }: Incoming, topic: string, receipt: Receipt): SendResultEntry {
-    const handle = isTimed
-      ? [RECALL_VERSION, this.parts.settings.brokerName, topic, messageId].join("\u0001")
-      : undefined;
-    return {
-      status: SEND_STATUSES[receipt.status],
-      messageId,
-      offset: receipt.queueOffset,
-      transactionId: isTransactional ? String(receipt.logOffset) : undefined,
-      recallHandle: handle && Buffer.from(handle).toString("base64url"),
-    };
   }
 }

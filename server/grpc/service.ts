@@ -2,20 +2,18 @@ import type { Duplex } from "node:stream";
 import { Server, ServerCredentials, type handleUnaryCall, type Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
 import { GantryError } from "@/server/base/errors";
 import type { AccessControl } from "@/server/broker/access/access-control";
-import type { Broker } from "@/server/broker/broker";
 import { MAX_FRAME_BYTES, throttledWarnings } from "@/server/protocol";
 import { Caller } from "./caller";
-import { Consuming, endReceive, type ReceiveCall } from "./consuming";
+import { Consuming, type ReceiveCall } from "./consuming";
 import { loadMessagingService } from "./definition";
-import type { Status, TelemetryCommand } from "./messages";
-import { OtherBrokers, type OtherBrokersOptions } from "./other-brokers";
+import { Masters, type MastersOptions } from "./masters";
+import type { ClientSettings, Status, TelemetryCommand } from "./messages";
 import { Producing } from "./producing";
 import { Routes } from "./routes";
 import { Sessions } from "./sessions";
 import { OK, statusOf } from "./status";
 
-export interface ServiceOptions extends OtherBrokersOptions {
-  broker: Broker;
+export interface ServiceOptions extends MastersOptions {
   access: AccessControl | undefined;
 }
 
@@ -35,7 +33,7 @@ export class MessagingService {
   private readonly server = new Server(SERVER_OPTIONS);
   private readonly injector;
   private readonly sessions: Sessions;
-  private readonly others: OtherBrokers;
+  private readonly masters: Masters;
   private readonly telemetryCalls = new Set<TelemetryCall>();
   private readonly warn;
 
@@ -44,12 +42,13 @@ export class MessagingService {
     port: number,
   ) {
     const { broker } = options;
-    const sessions = (this.sessions = new Sessions(broker));
-    this.others = new OtherBrokers(broker, options);
+    const masters = new Masters(options, (brokerName) => (check) => this.sessions.checkBack(brokerName, check));
+    const sessions = new Sessions(broker, masters);
+    const routes = new Routes(masters, { host: broker.settings.brokerIP1, port });
+    const producing = new Producing(broker, masters, sessions);
+    const consuming = new Consuming(broker, masters, sessions);
+    [this.masters, this.sessions] = [masters, sessions];
     this.warn = throttledWarnings(broker.log);
-    const routes = new Routes(broker, this.others, port);
-    const producing = new Producing(broker, sessions, this.others);
-    const consuming = new Consuming(broker, broker.invisible, sessions);
     this.server.addService(loadMessagingService(), {
       QueryRoute: this.unary(routes.route.bind(routes)),
       QueryAssignment: this.unary(routes.assign.bind(routes)),
@@ -59,7 +58,7 @@ export class MessagingService {
       SendMessage: this.unary(producing.send.bind(producing)),
       EndTransaction: this.unary(producing.endTransaction.bind(producing)),
       RecallMessage: this.unary(producing.recall.bind(producing)),
-      ReceiveMessage: (call: ReceiveCall) => this.receive(consuming, call),
+      ReceiveMessage: (call: ReceiveCall) => void this.receive(consuming, call),
       AckMessage: this.unary(consuming.acknowledge.bind(consuming)),
       ChangeInvisibleDuration: this.unary(consuming.changeInvisibleTime.bind(consuming)),
       ForwardMessageToDeadLetterQueue: this.unary(consuming.deadLetter.bind(consuming)),
@@ -73,7 +72,6 @@ export class MessagingService {
   }
 
   async stop(): Promise<void> {
-    this.options.broker.invisible.drain();
     this.sessions.stop();
     for (const call of this.telemetryCalls) call.end();
     await new Promise<void>((resolve) => {
@@ -81,7 +79,7 @@ export class MessagingService {
       this.server.tryShutdown(() => resolve(clearTimeout(timer)));
     });
     this.server.forceShutdown();
-    await this.others.close();
+    await this.masters.close();
   }
 
   private callerOf(call: { getPeer(): string; metadata: Metadata }): Caller {
@@ -110,20 +108,27 @@ export class MessagingService {
       void answer(this.callerOf(call), call.request).then((response) => respond(null, response));
   }
 
-  private receive(consuming: Consuming, call: ReceiveCall): void {
+  /** An empty answer is OK rather than MESSAGE_NOT_FOUND, which Go's simple consumer reports as an error. */
+  private async receive(consuming: Consuming, call: ReceiveCall): Promise<void> {
     const caller = this.callerOf(call);
-    try {
-      consuming.receive(caller, call);
-    } catch (error) {
-      endReceive(call, this.refusal(caller, error));
-    }
+    const status = await consuming.receive(caller, call).then(
+      () => OK,
+      (error) => this.refusal(caller, error),
+    );
+    if (call.cancelled) return;
+    call.write({ status });
+    call.end();
   }
 
   private telemetry(call: TelemetryCall): void {
     const caller = this.callerOf(call);
-    const reply = (command: TelemetryCommand) => {
-      if (call.writableEnded || call.write(command)) return;
-      call.pause().once("drain", () => call.resume());
+    const introduce = async (settings: ClientSettings) => {
+      const answer = await this.sessions.introduce(caller, call, settings).then(
+        (settings) => ({ status: OK, settings }),
+        (error) => ({ status: this.refusal(caller, error) }),
+      );
+      if (call.writable) call.write(answer, () => call.resume());
+      else call.resume();
     };
     const end = () => {
       this.telemetryCalls.delete(call);
@@ -133,12 +138,10 @@ export class MessagingService {
     this.telemetryCalls.add(call);
     call.on("end", end).on("cancelled", end).on("error", end);
     call.on("data", ({ settings }: TelemetryCommand) => {
-      try {
-        if (settings && !call.writableEnded)
-          reply({ status: OK, settings: this.sessions.introduce(caller, call, settings) });
-      } catch (error) {
-        reply({ status: this.refusal(caller, error) });
-      }
+      if (!settings || !call.writable) return;
+      // One at a time, so that a client which does not read cannot pile answers up.
+      call.pause();
+      void introduce(settings);
     });
   }
 }

@@ -1,23 +1,41 @@
+import { errorCode } from "@/server/base/errors";
 import { Right } from "@/server/broker/access/principal";
 import type { Broker } from "@/server/broker/broker";
 import { CLIENT_EXPIRY_MS } from "@/server/broker/peer";
+import { Property } from "@/server/message/properties";
+import { decodeMessages } from "@/server/message/stored-message";
 import type { Caller } from "./caller";
-import { consumerSettings, producerSettings } from "./client-settings";
+import { consumerSettings, producerSettings, type GroupPolicy } from "./client-settings";
+import { handleOf } from "./handles";
+import type { Master } from "./master-calls";
+import type { Masters } from "./masters";
 import type { ClientSettings, Resource } from "./messages";
-import { filterOf, Session, type SessionParts, type TelemetryStream } from "./session";
-import { groupOf, StatusError, topicOf } from "./status";
+import { writeMessage } from "./outgoing-message";
+import { filterOf, Session, type TelemetryStream } from "./session";
+import { groupOf, StatusError, statusOf, topicOf } from "./status";
 
 const CONSUMER_TYPES = ["PUSH_CONSUMER", "SIMPLE_CONSUMER"];
+const MAX_TOPICS_A_CLIENT = 1024;
+const ignore = () => undefined;
 
 /** A client chooses its own id, so the id alone must not lead to another account's session. */
 const keyOf = ({ accessKey, clientId }: Caller) => `${accessKey ?? ""}\n${clientId}`;
 
-/** The gRPC clients that are about, and the calls by which they come and go. */
+export function checkTopicCount(count: number): void {
+  if (count > MAX_TOPICS_A_CLIENT)
+    throw new StatusError("BAD_REQUEST", `A client can use at most ${MAX_TOPICS_A_CLIENT} topics.`);
+}
+
+/** The gRPC clients that have dialled this broker, and the calls by which they come and go. */
 export class Sessions {
   private readonly sessions = new Map<string, Session>();
   private readonly expiry;
+  private turn = 0;
 
-  constructor(private readonly parts: SessionParts & Pick<Broker, "settings" | "groups">) {
+  constructor(
+    private readonly parts: Pick<Broker, "settings" | "clock" | "log">,
+    private readonly masters: Masters,
+  ) {
     this.expiry = parts.clock.every(CLIENT_EXPIRY_MS / 4, () => {
       const oldestMs = parts.clock.monotonicMs() - CLIENT_EXPIRY_MS;
       for (const session of this.sessions.values()) if (session.lastSeenMs < oldestMs) this.close(session);
@@ -27,55 +45,56 @@ export class Sessions {
   /** Call it once the caller is authenticated. */
   of(caller: Caller): Session {
     if (!caller.clientId) throw new StatusError("CLIENT_ID_REQUIRED", "The header x-mq-client-id is missing.");
-    const known = this.sessions.get(keyOf(caller));
+    const key = keyOf(caller);
     const { maxConnections } = this.parts.settings;
-    if (!known && this.sessions.size >= maxConnections) {
+    if (!this.sessions.has(key) && this.sessions.size >= maxConnections) {
       throw new StatusError("TOO_MANY_REQUESTS", `This broker has ${maxConnections} gRPC clients, its maxConnections.`);
     }
-    const session = known ?? new Session(caller, this.parts);
-    this.sessions.set(keyOf(caller), session);
+    const session = this.sessions.get(key) ?? new Session(key, caller);
+    this.sessions.set(key, session);
     session.caller = caller;
     session.lastSeenMs = this.parts.clock.monotonicMs();
     return session;
   }
 
-  /** A client introduces itself on its telemetry stream, and does not start until it has this answer. */
-  introduce(caller: Caller, stream: TelemetryStream, asked: ClientSettings): ClientSettings {
-    const principal = caller.authenticate();
-    const attach = () => {
-      const session = this.of(caller);
-      session.stream = stream;
-      session.setLanguage(asked.userAgent?.language);
-      return session;
-    };
-    if (asked.publishing) {
-      const topics = asked.publishing.topics.map(topicOf);
-      for (const topic of topics) principal.requireTopic(topic, Right.publish);
-      attach().publishes(topics);
-      return producerSettings(asked, this.parts.settings);
-    }
-    if (!asked.subscription || !CONSUMER_TYPES.includes(asked.clientType ?? "")) {
-      const message = `Gantry serves producers, simple consumers and push consumers, not ${asked.clientType ?? "this"}.`;
-      throw new StatusError("UNRECOGNIZED_CLIENT_TYPE", message);
-    }
-    const group = groupOf(asked.subscription.group);
-    const subscriptions = asked.subscription.subscriptions.map(({ topic, expression }) => ({
-      topic: topicOf(topic),
-      ...filterOf(expression),
-    }));
-    principal.requireGroup(group);
-    for (const { topic } of subscriptions) principal.requireTopic(topic, Right.subscribe);
-    const config = this.parts.groups.require(group);
-    attach().joins(group, subscriptions);
-    return consumerSettings(asked, config, this.parts.settings);
+  isOpen(session: Session): boolean {
+    return this.sessions.get(session.key) === session;
   }
 
-  heartbeat(caller: Caller, { group }: { group?: Resource }): void {
+  /** A client introduces itself on its telemetry stream, and does not start until it has this answer. */
+  async introduce(caller: Caller, stream: TelemetryStream, asked: ClientSettings): Promise<ClientSettings> {
+    const principal = caller.authenticate();
+    const { publishing, subscription, clientType = "this" } = asked;
+    if (!publishing && !(subscription && CONSUMER_TYPES.includes(clientType))) {
+      const message = `Gantry serves producers, simple consumers and push consumers, not ${clientType}.`;
+      throw new StatusError("UNRECOGNIZED_CLIENT_TYPE", message);
+    }
+    const published = publishing?.topics.map(topicOf) ?? [];
+    const group = subscription && groupOf(subscription.group);
+    const subscriptions = new Map(
+      subscription?.subscriptions.map((entry) => [topicOf(entry.topic), filterOf(entry.expression)]),
+    );
+    checkTopicCount(published.length + subscriptions.size);
+    for (const topic of published) principal.requireTopic(topic, Right.publish);
+    for (const topic of subscriptions.keys()) principal.requireTopic(topic, Right.subscribe);
+    if (group) principal.requireGroup(group);
+
+    const session = Object.assign(this.of(caller), { stream, group, subscriptions });
+    session.setLanguage(asked.userAgent?.language);
+    session.publishedTopics.clear();
+    for (const topic of published) session.publishedTopics.add(topic);
+    const policy = await this.announce(session);
+    return publishing
+      ? producerSettings(asked, this.parts.settings)
+      : consumerSettings(asked, policy, this.parts.settings);
+  }
+
+  async heartbeat(caller: Caller, { group }: { group?: Resource }): Promise<void> {
     const principal = caller.authenticate();
     if (group?.name) principal.requireGroup(groupOf(group));
     const session = this.of(caller);
-    session.publishes();
-    if (group?.name) session.joins(group.name);
+    session.group = group?.name || undefined;
+    await this.announce(session);
   }
 
   terminate(caller: Caller): void {
@@ -93,17 +112,53 @@ export class Sessions {
     if (session?.stream === stream) this.close(session);
   }
 
+  /** Asks one of the topic's producers, each in its turn. */
+  checkBack(brokerName: string, { record, logOffset }: { record: Buffer; logOffset: number }): void {
+    try {
+      for (const half of decodeMessages(record)) {
+        const name = half.properties.get(Property.REAL_TOPIC) ?? half.topic;
+        const producers = [...this.sessions.values()].filter((session) => session.canCheck(name));
+        const producer = producers[this.turn++ % producers.length];
+        const message = writeMessage(half, { name }, producer?.language);
+        producer?.stream?.write({
+          recoverOrphanedTransactionCommand: { message, transactionId: handleOf(brokerName, logOffset) },
+        });
+      }
+    } catch (error) {
+      this.parts.log.warn(
+        `Cannot ask about the transaction at ${logOffset} on ${brokerName}: ${statusOf(error).message}`,
+      );
+    }
+  }
+
+  /** Tells the masters of the client's topics about it. One that is away hears at the next heartbeat. */
+  async announce(session: Session): Promise<GroupPolicy | undefined> {
+    const topics = [...session.publishedTopics, ...session.subscriptions.keys()];
+    const places = await Promise.all(topics.map((topic) => this.masters.placesOf(topic).catch(() => [])));
+    const masters = new Set<Master>(places.flat().flatMap(({ master }) => master ?? []));
+    if (!this.isOpen(session)) return undefined;
+    for (const master of masters) session.masters.add(master);
+    const { announcement } = session;
+    const results = await Promise.allSettled(Array.from(masters, (master) => master.announce(announcement)));
+    const answer = results.find((result) => result.status === "fulfilled");
+    const refusal = results.find(
+      (result) => result.status === "rejected" && errorCode(result.reason) !== "unreachable",
+    );
+    if (!answer && refusal?.status === "rejected") throw refusal.reason;
+    return answer?.value.group;
+  }
+
   stop(): void {
     this.expiry.cancel();
     for (const session of this.sessions.values()) this.close(session);
   }
 
   private close(session: Session): void {
-    const { stream } = session;
-    this.sessions.delete(keyOf(session.caller));
+    const { stream, key } = session;
+    this.sessions.delete(key);
     session.stream = undefined;
-    this.parts.clients.disconnect(session);
     for (const endWait of [...session.waits]) endWait();
+    for (const master of session.masters) master.leave({ key }).catch(ignore);
     stream?.end();
   }
 }

@@ -18,7 +18,7 @@ import type { Disk } from "@/server/store/disk/disk";
 import { systemDisk } from "@/server/store/disk/system-disk";
 import type { Store } from "@/server/store/store";
 import { openClusterMember } from "./cluster-member";
-import { startGrpcNode } from "./grpc-node";
+import { registerMasterCalls, startGrpcNode } from "./grpc-node";
 import type { Security } from "./security";
 import type { StopList } from "./stop-list";
 
@@ -52,11 +52,13 @@ export async function startBrokerStack({ store, disk, control, clock, log, netwo
 
   const { security } = network;
   remoting.dispatcher.guard = security.brokerGuard(store);
+  registerMasterCalls(remoting.dispatcher, broker);
+  stops.add(() => broker.invisible.drain());
   registerAccounts(remoting.dispatcher, security.access);
   member.registerCalls(remoting.dispatcher);
   view.metricSources.push(() => member.replication.readings());
   await remoting.listen(security.wrap);
-  const grpc = settings.grpcEnable ? await startGrpcNode(broker, remoting.dispatcher, network) : undefined;
+  const grpc = settings.grpcEnable ? await startGrpcNode(broker, network) : undefined;
   stops.add(() => grpc?.stop());
   stops.add(member.leave);
   await member.join();

@@ -1,25 +1,46 @@
-import { grpcEndpointCall, recallCall } from "@/lib/broker-calls/grpc";
+import { z } from "zod";
+import { GantryError } from "@/server/base/errors";
+import type { BrokerCall } from "@/lib/broker-calls/define";
 import type { Broker } from "@/server/broker/broker";
 import { startGrpc } from "@/server/grpc/listener";
+import { LocalMaster } from "@/server/grpc/local-master";
+import { masterCalls, type Master } from "@/server/grpc/master-calls";
 import type { NameServer } from "@/server/namesrv";
 import { formatAddress } from "@/server/protocol";
 import type { Dispatcher } from "@/server/remoting/dispatcher";
+import type { Session } from "@/server/remoting/session";
 import { reachableHost } from "./exposure";
 import type { Security } from "./security";
 
-/** The gRPC port, and the remoting calls by which other brokers route their gRPC clients to it. */
+/** Answers the calls that other brokers pass on for their gRPC clients. It needs no gRPC port of its own. */
+export function registerMasterCalls(dispatcher: Dispatcher, broker: Broker): void {
+  const masters = new WeakMap<Session, Master>();
+  function masterFor(session: Session): Master {
+    const known = masters.get(session);
+    if (known) return known;
+    const master = new LocalMaster(broker, (notice) => session.notify(notice));
+    session.connection.onClose(() => master.close());
+    masters.set(session, master);
+    return master;
+  }
+  for (const [name, call] of Object.entries(masterCalls) as [keyof Master, BrokerCall][]) {
+    dispatcher.call(call, async (input, session) => {
+      try {
+        return z.encode(call.output, { value: await masterFor(session)[name](input as never) });
+      } catch (error) {
+        if (!(error instanceof GantryError)) throw error;
+        return { refusal: { code: error.code, message: error.message } };
+      }
+    });
+  }
+}
+
 export async function startGrpcNode(
   broker: Broker,
-  dispatcher: Dispatcher,
   { security, nameServer }: { security: Security; nameServer?: NameServer },
 ) {
-  const { settings, role, delivery } = broker;
   const { access, outgoing } = security;
   const connectToNameServer = nameServer && (() => nameServer.connect());
   const { port, stop } = await startGrpc({ broker, access, outgoing, connectToNameServer });
-  dispatcher.call(grpcEndpointCall, () => ({ host: settings.brokerIP1, port, isMaster: role.isMaster }));
-  dispatcher.call(recallCall, async ({ topic, messageId }) => ({
-    isRecalled: await delivery.recall(topic, messageId),
-  }));
-  return { address: formatAddress({ host: reachableHost(settings.bindAddress), port }), stop };
+  return { address: formatAddress({ host: reachableHost(broker.settings.bindAddress), port }), stop };
 }

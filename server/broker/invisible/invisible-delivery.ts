@@ -5,6 +5,7 @@ import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Broker } from "../broker";
 import { ensure } from "../maps";
 import { checkTopicName, retryTopic } from "../names";
+import { MAX_WAIT_MS } from "../puller";
 import { toPullFilter } from "../pull-rules";
 import { Refusal } from "../refusal";
 import { SavedFile } from "../saved-file";
@@ -33,7 +34,6 @@ export type QueueInFlight = z.input<typeof queueInFlightSchema>;
 
 export const MAX_INVISIBLE_MS = 12 * 3600_000;
 export const MAX_RECEIVE_MESSAGES = 1024;
-const MAX_WAIT_MS = 300_000;
 const MAX_WAITING_RECEIVES = 10_000;
 /** Over all groups, as counted at the last save. Each costs about 200 bytes. */
 const MAX_LEASES = 1_000_000;

@@ -7,6 +7,7 @@ import {
   connect,
   RequestCode,
   type Body,
+  type ClientOptions,
   type Command,
   type Connection,
   type FieldValues,
@@ -78,9 +79,10 @@ export class TestClient {
 
   private constructor(readonly clientId: string) {}
 
-  static async connect(address: string, clientId = "client"): Promise<TestClient> {
+  static async connect(address: string, clientId = "client", options: ClientOptions = {}): Promise<TestClient> {
     const client = new TestClient(clientId);
     client.connection = await connect(address, {
+      ...options,
       onRequest(request, connection) {
         client.received.push(request);
         if (!request.isOneway) connection.respond(request, client.answer(request));

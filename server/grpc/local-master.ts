@@ -1,0 +1,151 @@
+import type { Broker } from "@/server/broker/broker";
+import { ensure } from "@/server/broker/maps";
+import type { Subscription } from "@/server/broker/members";
+import { AUTO_CREATE_TOPIC } from "@/server/broker/names";
+import type { ClientIdentity, ClientNotice, Peer } from "@/server/broker/peer";
+import { Refusal } from "@/server/broker/refusal";
+import { encodeHost } from "@/server/message/host";
+import { javaHash } from "@/server/message/java-hash";
+import type { Client, Master, MasterInput, MasterOutput } from "./master-calls";
+
+const DONE = {};
+
+/** This broker as a master, for the gRPC clients of one broker: itself, or another at the end of a connection. */
+export class LocalMaster implements Master {
+  private readonly peers = new Map<string, Peer>();
+  private readonly waits = new Map<number, () => void>();
+
+  /** `checkBack` takes a transaction's check to the broker that has the clients. */
+  constructor(
+    private readonly broker: Broker,
+    private readonly checkBack: (notice: Extract<ClientNotice, { kind: "check-transaction" }>) => void,
+  ) {}
+
+  async confirm() {
+    this.broker.role.requireMaster();
+    return DONE;
+  }
+
+  async announce({ client, publishes, group, subscriptions }: MasterInput<"announce">) {
+    const { producers, groups } = this.broker;
+    const identity = this.identityOf(client);
+    // This protocol has no producer groups, so as in RocketMQ 5 each topic stands in for one.
+    for (const topic of publishes) producers.heartbeat(identity, topic);
+    if (group === undefined) return {};
+    const { retryMaxTimes, consumeMessageOrderly = false } = groups.require(group);
+    this.join(identity, group, subscriptions);
+    return { group: { maxAttempts: Math.max(0, retryMaxTimes) + 1, isOrderly: consumeMessageOrderly } };
+  }
+
+  async leave({ key }: MasterInput<"leave">) {
+    const peer = this.peers.get(key);
+    if (peer) this.broker.clients.disconnect(peer);
+    this.peers.delete(key);
+    return DONE;
+  }
+
+  /** The broker picks the queue, since Node's producer names only queue 0. A message group keeps to one. */
+  send({ topic, messageGroup, sysFlag, bornTimestamp, bornHost, bornPort, body, properties }: MasterInput<"send">) {
+    const { sender, topics, settings } = this.broker;
+    const templateQueues = settings.defaultTopicQueueNums;
+    const queueCount = topics.get(topic)?.writeQueueNums ?? templateQueues;
+    const send = {
+      topic,
+      queueId: messageGroup === undefined || queueCount === 0 ? -1 : Math.abs(javaHash(messageGroup)) % queueCount,
+      flag: 0,
+      sysFlag,
+      bornTimestamp,
+      bornHost: encodeHost(bornHost, bornPort),
+      reconsumeTimes: 0,
+      preparedTransactionOffset: 0,
+      body,
+      properties,
+      templateTopic: AUTO_CREATE_TOPIC,
+      templateQueues,
+      maxReconsumeTimes: undefined,
+    };
+    return new Promise<MasterOutput<"send">>((resolve, reject) =>
+      sender.send(send, (outcome) => (outcome instanceof Refusal ? reject(outcome) : resolve(outcome))),
+    );
+  }
+
+  endTransaction(request: MasterInput<"endTransaction">) {
+    return this.broker.delivery.endTransaction(request);
+  }
+
+  recall({ topic, messageId }: MasterInput<"recall">) {
+    return this.broker.delivery.recall(topic, messageId);
+  }
+
+  async receive({ client, waitId, ...receive }: MasterInput<"receive">) {
+    const { members, invisible } = this.broker;
+    const { group, topic, filter } = receive;
+    const identity = this.identityOf(client);
+    const subscriptions = members.get(group, identity.peer)?.subscriptions;
+    const known = subscriptions?.get(topic);
+    if (known?.type !== filter.type || known.expression !== filter.expression) {
+      this.join(identity, group, [...(subscriptions?.values() ?? []), { topic, ...filter }]);
+    }
+    const deliveries = await new Promise<MasterOutput<"receive">>((resolve, reject) => {
+      const endWait = invisible.receive(receive, (outcome) => {
+        this.waits.delete(waitId);
+        if (outcome instanceof Error) reject(outcome);
+        else resolve(outcome);
+      });
+      this.waits.set(waitId, endWait);
+    });
+    const member = members.get(group, identity.peer);
+    for (const { message } of deliveries) {
+      if (member) members.notePull(member, message.topic, message.queueId, message.queueOffset + 1);
+    }
+    return deliveries;
+  }
+
+  async endWait({ waitId }: MasterInput<"endWait">) {
+    this.waits.get(waitId)?.();
+    return DONE;
+  }
+
+  async acknowledge(claim: MasterInput<"acknowledge">) {
+    this.broker.invisible.acknowledge(claim);
+    return DONE;
+  }
+
+  async changeInvisibleTime({ invisibleMs, ...claim }: MasterInput<"changeInvisibleTime">) {
+    this.broker.invisible.changeInvisibleTime(claim, invisibleMs);
+    return DONE;
+  }
+
+  async deadLetter({ attempts, ...claim }: MasterInput<"deadLetter">) {
+    await this.broker.invisible.deadLetter(claim, attempts);
+    return DONE;
+  }
+
+  async giveBack(claim: MasterInput<"giveBack">) {
+    this.broker.invisible.giveBack(claim);
+    return DONE;
+  }
+
+  close(): void {
+    for (const endWait of [...this.waits.values()]) endWait();
+    for (const peer of this.peers.values()) this.broker.clients.disconnect(peer);
+    this.peers.clear();
+  }
+
+  private identityOf({ key, clientId, address, language }: Client): ClientIdentity {
+    const notify = (notice: ClientNotice) => notice.kind === "check-transaction" && this.checkBack(notice);
+    const peer = ensure(this.peers, key, (): Peer => ({ protocol: "grpc", address, notify }));
+    return { peer, clientId, language, version: 0 };
+  }
+
+  private join(identity: ClientIdentity, group: string, subscriptions: Omit<Subscription, "version">[]): void {
+    const version = this.broker.clock.nowMs();
+    this.broker.clients.consumerHeartbeat(identity, {
+      group,
+      broadcast: false,
+      consumeType: "CONSUME_POP",
+      consumeFromWhere: "CONSUME_FROM_LAST_OFFSET",
+      subscriptions: subscriptions.map((subscription) => ({ ...subscription, version })),
+    });
+  }
+}

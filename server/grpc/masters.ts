@@ -1,0 +1,178 @@
+import { errorMessage, GantryError } from "@/server/base/errors";
+import type { Broker } from "@/server/broker/broker";
+import { ensure } from "@/server/broker/maps";
+import { AUTO_CREATE_TOPIC } from "@/server/broker/names";
+import {
+  decodeBody,
+  MASTER_ID,
+  RemotingClient,
+  RequestCode,
+  ResponseCode,
+  splitAddresses,
+  topicRouteSchema,
+  type ClientOptions,
+  type Connection,
+  type QueueData,
+  type TopicRoute,
+} from "@/server/protocol";
+import { LocalMaster } from "./local-master";
+import type { Master } from "./master-calls";
+import { connectMaster, LOOK_UP_TIMEOUT_MS, type CheckBack } from "./remote-master";
+
+export interface MastersOptions {
+  broker: Broker;
+  /** A connection to the embedded name server, if there is one. */
+  connectToNameServer: (() => Connection) | undefined;
+  outgoing: Pick<ClientOptions, "tls" | "credentials">;
+}
+
+/** One replica group's share of a topic. */
+export interface Place extends Omit<QueueData, "topicSysFlag"> {
+  /** Undefined while the group has no master that answers. */
+  master: Master | undefined;
+}
+
+interface Known {
+  places: Promise<Place[]>;
+  atMs: number;
+  isRefreshing: boolean;
+}
+
+const REFRESH_AFTER_MS = 1000;
+/** A route that nobody has used for this long is looked up again before it is trusted. */
+const TRUST_MS = 3000;
+const MAX_KNOWN_ROUTES = 10_000;
+
+export function masterAt({ master, brokerName }: Pick<Place, "master" | "brokerName">): Master {
+  if (master) return master;
+  throw new GantryError("unreachable", `${brokerName} has no master that can be reached now. Try again.`);
+}
+
+/**
+ * Finds the masters of a topic. Clients talk only to the broker that they dialled, which passes their calls on,
+ * because Node's producer never takes up a changed route and so could not follow a failover by itself.
+ */
+export class Masters {
+  private readonly broker: Broker;
+  private readonly local: LocalMaster;
+  private readonly remotes = new Map<string, ReturnType<typeof connectMaster>>();
+  private readonly nameServers: RemotingClient;
+  private readonly embedded: Connection | undefined;
+  private readonly known = new Map<string, Known>();
+  /** The replica groups that have served a call. Any other may be Apache RocketMQ, and is left out of routes. */
+  private readonly confirmed = new Set<string>();
+  private readonly reportedAway = new Set<string>();
+
+  constructor(
+    private readonly options: MastersOptions,
+    private readonly checkBackFrom: (brokerName: string) => CheckBack,
+  ) {
+    this.broker = options.broker;
+    this.local = new LocalMaster(this.broker, checkBackFrom(this.broker.settings.brokerName));
+    this.nameServers = new RemotingClient({ ...options.outgoing, connectTimeoutMs: LOOK_UP_TIMEOUT_MS });
+    this.embedded = options.connectToNameServer?.();
+  }
+
+  /** As on the remoting protocol, a topic that does not exist is placed like the template, and made by its first send. */
+  async placesOf(topic: string): Promise<Place[]> {
+    for (const name of [topic, AUTO_CREATE_TOPIC]) {
+      const others = (await this.listed(name)).filter(({ brokerName }) => !this.isOwn(brokerName));
+      const places = [...this.ownPlace(name), ...others];
+      if (places.length > 0) return places;
+    }
+    throw new GantryError(
+      "topic-not-found",
+      `The topic ${topic} does not exist. Create it, or set autoCreateTopicEnable.`,
+    );
+  }
+
+  /** A blank name means this broker's replica group. */
+  async named(name: string, topic: string): Promise<Master> {
+    const brokerName = name || this.broker.settings.brokerName;
+    if (this.isOwn(brokerName)) return this.local;
+    const place = (await this.placesOf(topic)).find((candidate) => candidate.brokerName === brokerName);
+    return masterAt({ brokerName, master: place?.master });
+  }
+
+  async close(): Promise<void> {
+    this.local.close();
+    this.embedded?.close();
+    await Promise.all([this.nameServers, ...this.remotes.values()].map((client) => client.close()));
+  }
+
+  private isOwn(brokerName: string): boolean {
+    return brokerName === this.broker.settings.brokerName && this.broker.role.current !== "slave";
+  }
+
+  private ownPlace(topic: string): Place[] {
+    const { brokerName, brokerPermission } = this.broker.settings;
+    const config = this.broker.topics.get(topic);
+    if (!config || !this.isOwn(brokerName)) return [];
+    const { readQueueNums, writeQueueNums, perm } = config;
+    return [{ brokerName, readQueueNums, writeQueueNums, perm: perm & brokerPermission, master: this.local }];
+  }
+
+  /** A route in use is refreshed behind its callers' backs, so that a slow name server delays no send. */
+  private listed(topic: string): Promise<Place[]> {
+    const { clock } = this.broker;
+    const known = this.known.get(topic);
+    const ageMs = clock.monotonicMs() - (known?.atMs ?? -Infinity);
+    if (known && (known.isRefreshing || ageMs < REFRESH_AFTER_MS)) return known.places;
+    const places = this.lookUp(topic).catch(() => known?.places ?? []);
+    if (this.known.size >= MAX_KNOWN_ROUTES) this.known.clear();
+    const meanwhile = known && ageMs < TRUST_MS ? known.places : places;
+    this.known.set(topic, { places: meanwhile, atMs: 0, isRefreshing: true });
+    void places.then(() => this.known.set(topic, { places, atMs: clock.monotonicMs(), isRefreshing: false }));
+    return meanwhile;
+  }
+
+  /** Rejects if no name server answers. */
+  private async routesOf(topic: string): Promise<TopicRoute[]> {
+    const request = { code: RequestCode.GET_ROUTEINFO_BY_TOPIC, fields: { topic } };
+    const addresses = splitAddresses(this.broker.settings.namesrvAddr);
+    const asking = addresses.map((address) => this.nameServers.request(address, request, LOOK_UP_TIMEOUT_MS));
+    if (this.embedded) asking.push(this.embedded.request(request, LOOK_UP_TIMEOUT_MS));
+    const results = await Promise.allSettled(asking);
+    await Promise.any(asking);
+    return results.flatMap((result) =>
+      result.status === "fulfilled" && result.value.code === ResponseCode.SUCCESS
+        ? [decodeBody(topicRouteSchema, result.value.body)]
+        : [],
+    );
+  }
+
+  private async lookUp(topic: string): Promise<Place[]> {
+    const routes = await this.routesOf(topic);
+    const groups = routes.flatMap((route) => route.brokerDatas);
+    const shares = new Map(routes.flatMap((route) => route.queueDatas.map((share) => [share.brokerName, share])));
+    const placing = Array.from(shares.values(), async (share): Promise<Place> => {
+      const own = groups.filter(({ brokerName }) => brokerName === share.brokerName);
+      const candidates = new Set(own.flatMap(({ brokerAddrs }) => brokerAddrs.get(MASTER_ID) ?? []));
+      return { ...share, master: await this.findMaster(share.brokerName, candidates) };
+    });
+    const isGantry = (name: string) => name === this.broker.settings.brokerName || this.confirmed.has(name);
+    return (await Promise.all(placing)).filter(({ brokerName }) => isGantry(brokerName));
+  }
+
+  /** During a failover the name servers can disagree, so each candidate is asked. */
+  private async findMaster(brokerName: string, candidates: Set<string>): Promise<Master | undefined> {
+    if (this.isOwn(brokerName)) return undefined;
+    const asking = Array.from(candidates, async (address) => {
+      const options = { ...this.options.outgoing, connectTimeoutMs: LOOK_UP_TIMEOUT_MS };
+      const master = ensure(this.remotes, address, () =>
+        connectMaster(address, options, this.checkBackFrom(brokerName)),
+      );
+      await master.confirm({});
+      this.confirmed.add(brokerName);
+      this.reportedAway.delete(brokerName);
+      return master;
+    });
+    return Promise.any(asking).catch(({ errors: [error] }: AggregateError) => {
+      const cause = error ? errorMessage(error) : "it has no master";
+      if (!this.reportedAway.has(brokerName))
+        this.broker.log.warn(`gRPC calls cannot be passed to ${brokerName}: ${cause}`);
+      this.reportedAway.add(brokerName);
+      return undefined;
+    });
+  }
+}
