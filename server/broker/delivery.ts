@@ -54,7 +54,7 @@ export class Delivery {
     parts.sender.diverters.push((send) => this.divert(send));
     this.unsubscribers = [
       role.changed.add(() => this.followRole()),
-      store.beforeCleanup(async (plan) => this.master?.spell.rescue(plan.minLogOffset)),
+      store.beforeCleanup(async (plan) => this.master?.spell.rescue(plan)),
       store.onDispatch((topic) => {
         if (topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC) this.master?.spell.delayPump.wake();
       }),

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { listDelayedCall, pendingSummaryCall } from "@/lib/broker-calls/pending";
+import { silentLogger } from "@/server/base/log";
 import { encodeBatch } from "@/server/message/batch";
 import { RequestCode } from "@/server/protocol";
 import { writeWholeFile } from "@/server/store/disk/files";
@@ -192,6 +193,17 @@ test("with no room for a copy, each loss is reported and the cleanup goes ahead"
   const { losses } = await held.client.call(pendingSummaryCall);
   expect(losses.map(({ keys, topic }) => [keys, topic]).sort()).toEqual([..."ABC"].map((key) => [key, "orders"]));
   expect(held.node.store.positions().min).toBeGreaterThan(0);
+});
+
+test("when held messages alone fill the store, cleanups pause and none is lost", async () => {
+  const warnings = [];
+  const held = await startHeld(SMALL, { log: { ...silentLogger, warn: (line) => warnings.push(line) } });
+  for (const key of "ABCDEFGH") await held.send(key.repeat(3700), { UNIQ_KEY: key, TIMER_DELAY_SEC: 3600 });
+  const capacityBytes = Math.ceil(held.node.store.usage().usedBytes / 0.88);
+  await held.client.invoke(RequestCode.UPDATE_BROKER_CONFIG, {}, `storeCapacityBytes=${capacityBytes}`);
+  held.clock.advance(10_000);
+  await expect.poll(() => warnings.join()).toContain("deleting segments frees nothing");
+  expect(await held.client.call(pendingSummaryCall)).toMatchObject({ timerCount: 8, lossCount: 0 });
 });
 
 test("the list pages through levels and timers in due order, and filters", async () => {

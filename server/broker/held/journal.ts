@@ -38,6 +38,8 @@ export function wholeNumber(text: string | undefined): number | undefined {
 export class Journal {
   /** Where the last record appended here ends. */
   endLogOffset = 0;
+  /** What the copies of the present cleanup may take, counting the room that it frees. */
+  rescueRoomBytes = 0;
   private mayWait = true;
 
   constructor(
@@ -151,8 +153,11 @@ export class Journal {
 
   /** Runs `copy` for a message whose segment is about to go. With no room, the message is reported as lost. */
   rescue(message: StoredMessage, copy: () => void): void {
+    if (this.isOrphan(message)) return;
     try {
-      if (!this.isOrphan(message)) copy();
+      if (message.sizeBytes > this.rescueRoomBytes) throw new Refusal("disk-full", "The store has no room for it.");
+      copy();
+      this.rescueRoomBytes -= message.sizeBytes;
     } catch (error) {
       if (errorCode(error) !== "disk-full" && errorCode(error) !== "illegal-message") throw error;
       this.losses.report(message, `its segment was deleted, and it could not be copied. ${errorMessage(error)}`);

@@ -2,6 +2,7 @@ import type { Clock } from "@/server/base/clock";
 import { errorMessage } from "@/server/base/errors";
 import type { Logger } from "@/server/base/log";
 import type { Settings } from "@/server/config/settings";
+import type { CleanupPlan } from "@/server/store/reports";
 import type { Store } from "@/server/store/store";
 import { Delays } from "../delay/delays";
 import type { LevelProgress } from "../delay/level-progress";
@@ -16,6 +17,7 @@ import { Transactions } from "../transactions/transactions";
 import { Journal, type Draft } from "./journal";
 import { Pump } from "./lane";
 import type { Losses } from "./losses";
+import { RescuePace } from "./rescue-pace";
 
 export interface SpellParts {
   store: Store;
@@ -44,6 +46,7 @@ export class Spell {
   readonly transactions: Transactions;
   readonly delayPump: Pump;
   private readonly pumps: Pump[];
+  private readonly pace: RescuePace;
   private isEnding = false;
   private lastCheckMs: number;
   private lastSaveMs: number;
@@ -65,6 +68,7 @@ export class Spell {
       this.checkOffset(),
       mayWrite,
     );
+    this.pace = new RescuePace(clock);
     this.lastCheckMs = this.lastSaveMs = clock.monotonicMs();
     this.delayPump = new Pump(clock, log, "Delayed messages", () => this.delays.deliverDue(clock.nowMs()));
     this.pumps = [
@@ -75,11 +79,18 @@ export class Spell {
     if (mayWrite) this.start();
   }
 
-  /** Copies what still waits in the segments below the offset, and syncs the copies. */
-  async rescue(minLogOffset: number): Promise<void> {
+  /** Copies what still waits in the segments that are about to go, and syncs the copies. */
+  async rescue({ minLogOffset, trigger }: CleanupPlan): Promise<void> {
+    const { store, clock } = this.parts;
+    const { min, written } = store.positions();
+    const { usedBytes, capacityBytes } = store.usage();
+    const startMs = clock.monotonicMs();
+    this.pace.admit(minLogOffset, written, trigger === "forced");
+    this.journal.rescueRoomBytes = capacityBytes - usedBytes + (minLogOffset - min);
     await this.transactions.rescue(minLogOffset);
     await this.delays.rescue(minLogOffset);
-    await this.parts.store.flush();
+    this.pace.noteCopies(written, this.journal.endLogOffset, startMs);
+    await store.flush();
     await this.saveDelayProgress().catch((error) => this.warnUnsaved(error));
   }
 
@@ -135,12 +146,12 @@ export class Spell {
   private async tendTransactions(): Promise<number> {
     const { clock, settings } = this.parts;
     await this.transactions.settle();
-    if (clock.monotonicMs() - this.lastCheckMs >= settings.transactionCheckInterval) {
+    if (clock.monotonicMs() >= this.lastCheckMs + settings.transactionCheckInterval) {
       this.lastCheckMs = clock.monotonicMs();
       await this.transactions.checkAll(() => this.isEnding);
       await this.noteCheckOffsets();
     }
-    return clock.nowMs() + this.lastCheckMs + settings.transactionCheckInterval - clock.monotonicMs();
+    return clock.nowMs() + Math.ceil(this.lastCheckMs + settings.transactionCheckInterval - clock.monotonicMs());
   }
 
   /** Leaves RocketMQ the place from which it would carry on. */
@@ -157,11 +168,11 @@ export class Spell {
 
   private async saveWhenDue(): Promise<number> {
     const { clock, settings } = this.parts;
-    if (clock.monotonicMs() - this.lastSaveMs >= settings.flushDelayOffsetInterval) {
+    if (clock.monotonicMs() >= this.lastSaveMs + settings.flushDelayOffsetInterval) {
       this.lastSaveMs = clock.monotonicMs();
       await this.saveDelayProgress();
     }
-    return clock.nowMs() + this.lastSaveMs + settings.flushDelayOffsetInterval - clock.monotonicMs();
+    return clock.nowMs() + Math.ceil(this.lastSaveMs + settings.flushDelayOffsetInterval - clock.monotonicMs());
   }
 
   /** Progress counts only deliveries that neither a power cut nor a failover can undo. */

@@ -10,6 +10,7 @@ import {
   notedOrigin,
   originOf,
   OUTCOME,
+  UNKNOWN_OFFSET,
   type Origin,
 } from "./records";
 
@@ -88,11 +89,9 @@ export class OpenTable {
     const known = this.byCopy.get(half.queueOffset);
     if (known && half.topic === HALF_TOPIC) return known;
     const transaction = this.byId.get(originOf(half).id);
-    if (transaction || notedOrigin(half) || !half.properties.has(Property.UNIQUE_KEY)) return transaction;
+    if (transaction || notedOrigin(half)) return transaction;
     const lookalike = this.byFingerprint.get(fingerprintOf(half));
-    return lookalike && (isCopy(half) || (lookalike.checkCount > 0 && half.logOffset < lookalike.id))
-      ? lookalike
-      : undefined;
+    return lookalike && (isCopy(half) || lookalike.queueOffset === UNKNOWN_OFFSET) ? lookalike : undefined;
   }
 
   lowestOpenOffset(): number {

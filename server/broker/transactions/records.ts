@@ -14,6 +14,7 @@ export const OUTCOME = "GANTRY_OUTCOME";
 export const LOWEST_OPEN = "GANTRY_LOWEST_OPEN";
 /** On an op record that another record must follow: `topic queueId queueOffset` of that one. */
 export const RESULT = "GANTRY_RESULT";
+export const UNKNOWN_OFFSET = -1;
 export const OP_TAG = "d";
 /** RocketMQ keeps its place in the half and op queues as this group's offsets. */
 export const CHECK_GROUP = "CID_RMQ_SYS_TRANS";
@@ -24,6 +25,7 @@ export type Outcome = (typeof OUTCOMES)[number];
 /** What a transaction's first half record was. Its log offset is the transaction's id. */
 export interface Origin {
   id: number;
+  /** `UNKNOWN_OFFSET` when the first record known is a copy that RocketMQ made. */
   queueOffset: number;
   sinceMs: number;
 }
@@ -41,8 +43,8 @@ export function notedOrigin(half: StoredMessage): Origin | undefined {
 }
 
 export function originOf(half: StoredMessage): Origin {
-  const sinceMs = isCopy(half) ? half.bornTimestamp : half.storeTimestamp;
-  return notedOrigin(half) ?? { id: half.logOffset, queueOffset: half.queueOffset, sinceMs };
+  if (!isCopy(half)) return { id: half.logOffset, queueOffset: half.queueOffset, sinceMs: half.storeTimestamp };
+  return notedOrigin(half) ?? { id: half.logOffset, queueOffset: UNKNOWN_OFFSET, sinceMs: half.bornTimestamp };
 }
 
 export function isCopy({ properties }: StoredMessage): boolean {

@@ -11,6 +11,7 @@ import { checkNotice } from "./check-notice";
 import { fateOf, type TransactionFate } from "./fate";
 import { Ledger } from "./ledger";
 import { newTransaction, OpenTable, type Transaction } from "./open-table";
+import { UNKNOWN_OFFSET } from "./records";
 
 export interface EndRequest {
   decision: "commit" | "rollback";
@@ -217,7 +218,7 @@ function checkRequest(request: EndRequest, { properties }: StoredMessage, queueO
     ["message id", request.uniqueKey, properties.get(Property.UNIQUE_KEY)],
   ] as const;
   for (const [name, given, stored] of pairs) {
-    if (given === undefined || given === stored) continue;
+    if (given === undefined || given === stored || stored === UNKNOWN_OFFSET) continue;
     throw new Refusal("bad-request", `The half message at log offset ${request.logOffset} has another ${name}.`);
   }
 }

@@ -5,7 +5,7 @@ import { Violation } from "./model";
 
 export type Ending = "power-cut" | "kill" | "clean";
 
-const HANG_MS = 120_000;
+const MAX_EVENTS = 20_000;
 
 /** Turns of the event loop are events on this clock too, so a seed fixes the order of everything. */
 class EventClock extends ManualClock {
@@ -29,9 +29,9 @@ export class Life {
     let isDone = false;
     const finish = () => (isDone = true);
     work.then(finish, finish);
-    const deadlineMs = this.clock.monotonicMs() + HANG_MS;
+    let events = 0;
     for (await settle(); !isDone && !this.ending; await settle()) {
-      if (this.clock.monotonicMs() > deadlineMs || !this.clock.step()) throw new Violation("hang", `${job} never ends`);
+      if (++events > MAX_EVENTS || !this.clock.step()) throw new Violation("hang", `${job} never ends`);
     }
     return this.ending ? undefined : work;
   }

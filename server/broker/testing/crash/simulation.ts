@@ -180,7 +180,16 @@ class Simulation {
   private openStore({ clock }: Life): Promise<Store> {
     const { settings, log: logger, machine } = this;
     const levels = delayLevelsMs(settings.messageDelayLevel);
-    return openStore({ directory: DIRECTORY, settings, disk: machine.disk, clock, logger, delayLevelsMs: levels });
+    const recheckBytes = this.dice.pick([0, 500, 2 ** 24]);
+    return openStore({
+      recheckBytes,
+      directory: DIRECTORY,
+      settings,
+      disk: machine.disk,
+      clock,
+      logger,
+      delayLevelsMs: levels,
+    });
   }
 
   /** Shows the model each append and cleanup, and holds the store to what it says is synced. */
