@@ -5,7 +5,7 @@ import { XAxis } from "recharts";
 import { cn } from "@/lib/cn";
 import { useFormat } from "@/lib/hooks/format";
 import { useTimeRange } from "@/lib/hooks/time-range";
-import { stepCount, type TimeGrid, timeTicks } from "./scales";
+import { stepAt, stepCount, type TimeGrid, timeTicks } from "./scales";
 import { setCursor, useCursor } from "./shared-cursor";
 
 /** Every chart has the same plot area, so that their times line up and one overlay fits all. */
@@ -77,7 +77,7 @@ function CursorOverlay({ label, grid, describe }: Pick<ChartFrameProps, "label" 
   const { zoomTo } = useTimeRange();
   const [dragFrom, setDragFrom] = useState<number | null>(null);
   const last = stepCount(grid) - 1;
-  const step = cursor && Math.round((cursor.at - grid.from) / grid.stepMs);
+  const step = cursor && stepAt(grid, cursor.at);
   const timeOf = (index: number) => grid.from + Math.min(last, Math.max(0, index)) * grid.stepMs;
   const share = (at: number) => (at - grid.from) / (grid.to - grid.from);
 

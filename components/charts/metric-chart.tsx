@@ -75,10 +75,12 @@ function Pending({ error, height }: { error: Error | null; height: number }) {
 /** Answers that arrived a moment apart can start a step apart, so each is moved onto the first one's grid. */
 function linesOf(line: MetricLine, set: SeriesSet | undefined, grid: SeriesSet, title: string): ChartLine[] {
   if (set?.stepMs !== grid.stepMs) return [];
+  const hasPercentiles = set.series.some(({ p99 }) => p99);
   const shift = (grid.from - set.from) / grid.stepMs;
   return set.series.map((series) => ({
     label: line.by ? series.name : (line.label ?? title),
     color: line.color,
+    isDotted: line.stat === "max" && hasPercentiles,
     values: Array.from({ length: stepCount(grid) }, (_, step) => series[line.stat ?? "value"]?.[step + shift] ?? null),
   }));
 }

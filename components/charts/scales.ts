@@ -60,3 +60,8 @@ export function timeTicks({ from, to }: TimeGrid, most: number, timeZone: string
 export function stepCount({ from, to, stepMs }: TimeGrid): number {
   return Math.round((to - from) / stepMs) + 1;
 }
+
+/** The step that a time falls in. */
+export function stepAt({ from, stepMs }: TimeGrid, at: number): number {
+  return Math.floor((at - from) / stepMs);
+}

@@ -3,7 +3,7 @@ import { useTranslations } from "next-intl";
 import { Area, CartesianGrid, ComposedChart, type DotItemDotProps, ReferenceLine, YAxis } from "recharts";
 import { useFormat } from "@/lib/hooks/format";
 import { AXIS_STYLE, CHART_MARGIN, ChartFrame, PLOT, TimeAxis, ValueRow } from "./chart-frame";
-import { type ChartUnit, formatValue, stepCount, type TimeGrid, valueTicks } from "./scales";
+import { type ChartUnit, formatValue, stepAt, stepCount, type TimeGrid, valueTicks } from "./scales";
 import { useCursor } from "./shared-cursor";
 
 export interface ChartLine {
@@ -11,6 +11,8 @@ export interface ChartLine {
   /** One for each step of the grid. Null leaves a gap. */
   values: readonly (number | null)[];
   color?: string;
+  /** For a line that often lies on another, such as a maximum. */
+  isDotted?: boolean;
 }
 
 export interface Threshold {
@@ -50,7 +52,7 @@ export function TimeChart(props: TimeChartProps) {
   const format = useFormat();
   const isEmpty = lines.every(({ values }) => values.every((value) => value === null));
   const text = (value: number | null | undefined) => (value == null ? "–" : formatValue(value, unit, format));
-  const marksAt = (step: number) => marks.filter(({ at }) => Math.round((at - grid.from) / grid.stepMs) === step);
+  const marksAt = (step: number) => marks.filter(({ at }) => stepAt(grid, at) === step);
   const describe = (step: number) => (
     <>
       {lines.map((line, index) => (
@@ -81,6 +83,7 @@ function Plot({ grid, unit, lines, thresholds = [], marks = [], stacked, top = 0
     at: grid.from + step * grid.stepMs,
     values: lines.map(({ values }) => values[step] ?? null),
   }));
+  const markedSteps = new Set(marks.map(({ at }) => stepAt(grid, at)).filter((step) => step in rows));
   const heights = rows.map(({ values }) =>
     values.reduce<number>((all, value) => (stacked ? all + (value ?? 0) : Math.max(all, value ?? 0)), 0),
   );
@@ -98,8 +101,14 @@ function Plot({ grid, unit, lines, thresholds = [], marks = [], stacked, top = 0
         interval={0}
         tickFormatter={(value: number) => formatValue(value, unit, format).replaceAll(" ", "\u00a0")}
       />
-      {marks.map(({ at }, index) => (
-        <ReferenceLine key={index} x={at} stroke={MARK_COLOR} strokeOpacity={0.45} strokeDasharray="2 3" />
+      {[...markedSteps].map((step) => (
+        <ReferenceLine
+          key={step}
+          x={grid.from + step * grid.stepMs}
+          stroke={MARK_COLOR}
+          strokeOpacity={0.45}
+          strokeDasharray="2 3"
+        />
       ))}
       {lines.map((line, index) => (
         <Area
@@ -108,6 +117,7 @@ function Plot({ grid, unit, lines, thresholds = [], marks = [], stacked, top = 0
           stackId={stacked ? "all" : undefined}
           stroke={colorOf(line, index)}
           strokeWidth={1.5}
+          strokeDasharray={line.isDotted ? "2 3" : undefined}
           fill={colorOf(line, index)}
           fillOpacity={stacked ? 0.3 : lines.length > 2 ? 0 : 0.1}
           dot={(dot: DotItemDotProps) => loneDot(dot, line.values, colorOf(line, index))}
@@ -132,7 +142,7 @@ function loneDot({ cx, cy, index }: DotItemDotProps, values: ChartLine["values"]
 function Legend({ grid, lines, thresholds = [], text }: TimeChartProps & { text: (value?: number | null) => string }) {
   const cursor = useCursor();
   const valueOf = ({ values }: ChartLine) =>
-    cursor ? values[Math.round((cursor.at - grid.from) / grid.stepMs)] : (values.at(-1) ?? values.at(-2));
+    cursor ? values[stepAt(grid, cursor.at)] : (values.at(-1) ?? values.at(-2));
   return (
     <figcaption className="mt-1 flex min-h-4 flex-wrap gap-x-4 gap-y-1 text-xs sm:pl-[70px]">
       {lines.map((line, index) => (

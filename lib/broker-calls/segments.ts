@@ -143,6 +143,9 @@ const indexEntrySchema = z.object({
 });
 export type IndexEntryView = z.infer<typeof indexEntrySchema>;
 
+/** How much of a body, padding or damage one answer holds as hex. */
+export const HEX_WINDOW_BYTES = 256;
+
 const checksumSchema = z.object({ stored: z.number(), computed: z.number() });
 
 const recordDetailSchema = logEntrySchema.extend({

@@ -15,7 +15,7 @@ import { RetentionDialog } from "./retention-dialog";
 import { WATERMARK_TONES, WatermarkCard } from "./watermark-card";
 
 const HOUR_MS = 3_600_000;
-const MOST_MARKS = 200;
+const MOST_MARKS = 1000;
 
 export function DiskPage() {
   const t = useTranslations("disk");

@@ -80,9 +80,9 @@ function Charts() {
         {...card("groupCommit")}
         lines={[line("groupCommitSize", t("mean")), line("groupCommitSize", t("max"), "max")]}
       />
-      <MetricChart {...card("unflushed")} lines={[line("unflushedBytes", t("max"), "max")]} />
-      <MetricChart {...card("age")} lines={[line("unflushedAge", t("max"), "max")]} />
-      <MetricChart {...card("dispatch")} lines={[line("dispatchLagBytes", t("max"), "max")]} />
+      <MetricChart {...card("unflushed")} lines={[line("unflushedBytes", t("sampled"), "max")]} />
+      <MetricChart {...card("age")} lines={[line("unflushedAge", t("sampled"), "max")]} />
+      <MetricChart {...card("dispatch")} lines={[line("dispatchLagBytes", t("sampled"), "max")]} />
       <MetricChart {...card("written")} lines={[line("logBytes", t("appended"))]} />
     </div>
   );

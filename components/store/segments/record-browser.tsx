@@ -9,9 +9,10 @@ import { Pager } from "../links";
 import { RECORD_COLUMNS, RecordRow } from "./record-row";
 import { SegmentFacts } from "./segment-facts";
 import { EmptyLog } from "./segment-table";
-import { TopicBands, topicColors } from "./topic-shares";
+import { topicColors } from "./topic-shares";
 
 const RECORDS_A_PAGE = 25;
+const SLIDER_STEPS = 200;
 
 /** Without a `direction`, `at` is a jump, and its record opens. */
 const parsers = {
@@ -89,40 +90,33 @@ function ColumnHeads() {
   );
 }
 
-/** The segment that the page lies in. Its bar is also a scrubber. */
+/** The segment that the page lies in, with a slider to move through it. */
 function SegmentHeader({ logOffset }: { logOffset: number }) {
   const t = useTranslations("segments");
   const [, set] = useQueryStates(parsers);
   const segment = useSegments({ cursor: logOffset, limit: 1 }).data?.items[0];
   if (!segment) return null;
-  const { baseOffset, usedBytes, sizeBytes } = segment;
-  const colors = topicColors([segment]);
+  const { baseOffset, usedBytes } = segment;
+  const moveTo = ({ value }: HTMLInputElement) => set({ at: Number(value), direction: "forward", open: null });
+  const slider = (
+    <label className="text-muted flex items-center gap-2 text-xs" title={t("scrubHelp")}>
+      {t("scrub")}
+      <input
+        key={`${baseOffset} ${logOffset}`}
+        type="range"
+        min={baseOffset}
+        max={baseOffset + usedBytes - 1}
+        step={Math.max(1, Math.floor(usedBytes / SLIDER_STEPS))}
+        defaultValue={logOffset}
+        className="accent-accent h-6 w-48 lg:w-96"
+        onPointerUp={({ currentTarget }) => moveTo(currentTarget)}
+        onKeyDown={({ key, currentTarget }) => key === "Enter" && moveTo(currentTarget)}
+      />
+    </label>
+  );
   return (
-    <Card title={<span className="font-mono wrap-anywhere">commitlog/{segment.file}</span>}>
-      <div className="mb-2 flex items-center gap-3 text-xs">
-        <input
-          key={logOffset}
-          type="range"
-          aria-label={t("scrub")}
-          min={baseOffset}
-          max={baseOffset + usedBytes - 1}
-          step={Math.max(1, Math.floor(usedBytes / 1000))}
-          defaultValue={logOffset}
-          className="accent-accent h-6 w-full"
-          onPointerUp={({ currentTarget }) =>
-            set({ at: Number(currentTarget.value), direction: "forward", open: null })
-          }
-          onKeyDown={({ key, currentTarget }) =>
-            key === "Enter" && set({ at: Number(currentTarget.value), direction: "forward", open: null })
-          }
-        />
-      </div>
-      <div className="bg-subtle mb-4 h-2 overflow-hidden rounded-full">
-        <div className="h-full" style={{ width: `${(usedBytes / sizeBytes) * 100}%` }}>
-          <TopicBands segment={segment} colors={colors} />
-        </div>
-      </div>
-      <SegmentFacts segment={segment} colors={colors} />
+    <Card title={<span className="font-mono wrap-anywhere">commitlog/{segment.file}</span>} actions={slider}>
+      <SegmentFacts segment={segment} colors={topicColors([segment])} />
     </Card>
   );
 }

@@ -2,14 +2,12 @@
 import { useTranslations } from "next-intl";
 import { useState } from "react";
 import { Notice, QueryView } from "@/components/ui";
-import type { RecordDetail } from "@/lib/broker-calls/segments";
+import { HEX_WINDOW_BYTES, type RecordDetail } from "@/lib/broker-calls/segments";
 import { useRecord } from "@/lib/hooks/store";
 import { Pager } from "../links";
 import { FieldList } from "./field-list";
 import { HexView } from "./hex-view";
 import { RecordLinks } from "./record-links";
-
-const WINDOW_BYTES = 512;
 
 /** A record's fields beside its bytes. Pointing at either lights up the other. */
 export function RecordInspector({ logOffset }: { logOffset: number }) {
@@ -49,7 +47,7 @@ function WindowPager({ window, onMove }: { window: RecordDetail["window"]; onMov
   if (lengthBytes === totalBytes) return null;
   return (
     <Pager
-      onEarlier={from > 0 && (() => onMove(Math.max(0, from - WINDOW_BYTES)))}
+      onEarlier={from > 0 && (() => onMove(Math.max(0, from - HEX_WINDOW_BYTES)))}
       onLater={from + lengthBytes < totalBytes && (() => onMove(from + lengthBytes))}
     >
       <span className="text-muted text-xs">{t("window", { from, to: from + lengthBytes, total: totalBytes })}</span>

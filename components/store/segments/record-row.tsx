@@ -33,7 +33,7 @@ export function RecordRow({ entry, isOpen, onToggle }: { entry: LogEntry; isOpen
         onClick={() => onToggle()}
         className={cn(
           RECORD_COLUMNS,
-          "hover:bg-subtle h-8 font-mono text-xs -outline-offset-2",
+          "hover:bg-subtle h-8 scroll-mt-16 scroll-mb-[60vh] font-mono text-xs -outline-offset-2",
           isOpen && "bg-accent-soft",
           fault && "bg-bad-soft",
         )}

@@ -3,7 +3,7 @@ import { useNow, useTranslations } from "next-intl";
 import { Badge, Bytes, Count, Dash, Duration, Facts, Meter, Percent, Time } from "@/components/ui";
 import type { Segment } from "@/lib/broker-calls/segments";
 import { useFormat } from "@/lib/hooks/format";
-import { TopicList, type TopicColors } from "./topic-shares";
+import { TopicBands, TopicList, type TopicColors } from "./topic-shares";
 
 export function RecordCount({ segment: { content, usedBytes } }: { segment: Segment }) {
   const t = useTranslations("segments");
@@ -81,6 +81,9 @@ export function SegmentFacts({ segment, colors }: { segment: Segment; colors: To
             { label: t("cached"), value: <Percent value={cachedShare(segment)} /> },
           ]}
         />
+      </div>
+      <div className="-mb-1.5 h-2 overflow-hidden rounded-full">
+        <TopicBands segment={segment} colors={colors} />
       </div>
       <TopicList segment={segment} colors={colors} />
     </div>

@@ -116,7 +116,7 @@ test("a record's fields cover its bytes, and lead to its queue and index entries
     detail.fields.reduce((end, { position, lengthBytes }) => (position === end ? end + lengthBytes : NaN), 0),
   ).toBe(detail.sizeBytes);
   expect(detail.runs[0].hex.slice(8, 16)).toBe("daa320a7");
-  expect(detail.runs[1]).toEqual({ position: 88 + 512, hex: "78".repeat(512) });
+  expect(detail.runs[1]).toEqual({ position: 88 + 512, hex: "78".repeat(calls.HEX_WINDOW_BYTES) });
   expect(detail.recordChecksum.stored).toBe(detail.recordChecksum.computed);
 
   const { items } = await client.call(calls.readQueueEntriesCall, {

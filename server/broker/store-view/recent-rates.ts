@@ -1,6 +1,7 @@
 import type { Timer } from "@/server/base/clock";
+import type { QueueRange } from "@/server/store/reports";
 import type { Broker } from "../broker";
-import { subscriptions } from "./unread";
+import { subscriptions, unreadByQueue } from "./unread";
 
 const SAMPLE_INTERVAL_MS = 10_000;
 const WINDOW_SAMPLES = 30;
@@ -22,10 +23,12 @@ export class RecentRates {
   private written: Sample[] = [];
   private read = new Map<string, Sample[]>();
   private readonly timer: Timer;
+  private readonly stopListening;
 
   constructor(private readonly parts: Parts) {
     this.sample();
     this.timer = parts.clock.every(SAMPLE_INTERVAL_MS, () => this.sample());
+    this.stopListening = parts.store.onCleanup(({ queues }) => this.discountLost(queues));
   }
 
   /** Null until there is a span to measure. */
@@ -34,12 +37,28 @@ export class RecentRates {
   }
 
   messagesPerMs(group: string, topic: string): number | null {
-    const queues = this.parts.offsets.ofGroup(group).get(topic);
-    return this.rate(this.read.get(keyOf(group, topic)), totalOf(queues), LEAST_READ_SPAN_MS);
+    return this.rate(this.read.get(keyOf(group, topic)), this.progressOf(group, topic), LEAST_READ_SPAN_MS);
   }
 
   stop(): void {
     this.timer.cancel();
+    this.stopListening();
+  }
+
+  private progressOf(group: string, topic: string): number {
+    const { store, offsets } = this.parts;
+    let total = 0;
+    for (const [queueId, { offset }] of offsets.ofGroup(group).get(topic) ?? []) {
+      total += Math.max(offset, store.minOffset(topic, queueId));
+    }
+    return total;
+  }
+
+  /** A cleanup pushes a slow group forward, which is not reading. */
+  private discountLost(deleted: QueueRange[]): void {
+    for (const { group, topic, messages } of unreadByQueue(this.parts, deleted)) {
+      for (const sample of this.read.get(keyOf(group, topic)) ?? []) sample.total += messages;
+    }
   }
 
   private rate(samples: Sample[] | undefined, total: number, leastSpanMs: number): number | null {
@@ -57,15 +76,9 @@ export class RecentRates {
         : [...samples.slice(1 - WINDOW_SAMPLES), { atMs, total }];
     this.written = extend(this.written, this.parts.store.positions().written);
     const read = new Map<string, Sample[]>();
-    for (const { group, topic, queues } of subscriptions(this.parts)) {
-      read.set(keyOf(group, topic), extend(this.read.get(keyOf(group, topic)), totalOf(queues)));
+    for (const { group, topic } of subscriptions(this.parts)) {
+      read.set(keyOf(group, topic), extend(this.read.get(keyOf(group, topic)), this.progressOf(group, topic)));
     }
     this.read = read;
   }
-}
-
-function totalOf(queues: ReadonlyMap<number, { offset: number }> | undefined): number {
-  let total = 0;
-  for (const { offset } of queues?.values() ?? []) total += offset;
-  return total;
 }

@@ -52,7 +52,11 @@ test("the forecast of the first cleanup and of who loses messages comes true", a
     trigger: "forced",
     lost: [{ group: "stopped", messages: running.store.minOffset("orders", 0) }],
   });
-  expect((await client.call(diskStatusCall)).isRetentionCut).toBe(true);
+
+  await client.commit("stopped", "orders", running.store.minOffset("orders", 0));
+  const { isRetentionCut, forecast } = await client.call(diskStatusCall);
+  expect(isRetentionCut).toBe(true);
+  expect(forecast.losses).toMatchObject([{ group: "stopped", messagesPerSecond: 0 }]);
 });
 
 test("cleaning up now deletes what its preview showed and no more, and is remembered after a restart", async () => {

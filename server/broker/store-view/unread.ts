@@ -66,17 +66,22 @@ export function readersOf(backlogs: Backlog[]): Reader[] {
   return [...readers.values()].sort((a, b) => a.logOffset - b.logOffset);
 }
 
-/** How many messages in these ranges each group has not committed, the most first. */
-export function unreadIn(parts: Pick<Parts, "offsets">, ranges: QueueRange[]): Loss[] {
+/** How many messages in these ranges each group has not committed, queue by queue. */
+export function* unreadByQueue(parts: Pick<Parts, "offsets">, ranges: QueueRange[]) {
   const byQueue = new Map(ranges.map((range) => [`${range.queueId} ${range.topic}`, range]));
-  const lost = new Map<string, number>();
   for (const { group, topic, queues } of subscriptions(parts)) {
     for (const [queueId, { offset }] of queues) {
       const range = byQueue.get(`${queueId} ${topic}`);
       const messages = range ? range.toQueueOffset - Math.max(offset, range.fromQueueOffset) : 0;
-      if (messages > 0) lost.set(group, (lost.get(group) ?? 0) + messages);
+      if (messages > 0) yield { group, topic, messages };
     }
   }
+}
+
+/** The same by group, the most first. */
+export function unreadIn(parts: Pick<Parts, "offsets">, ranges: QueueRange[]): Loss[] {
+  const lost = new Map<string, number>();
+  for (const { group, messages } of unreadByQueue(parts, ranges)) lost.set(group, (lost.get(group) ?? 0) + messages);
   return Array.from(lost, ([group, messages]) => ({ group, messages })).sort((a, b) => b.messages - a.messages);
 }
 

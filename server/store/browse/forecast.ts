@@ -3,8 +3,8 @@ import type { SegmentInfo } from "../store";
 
 const HOUR_MS = 3_600_000;
 export const HORIZON_MS = 30 * 24 * HOUR_MS;
-/** A rate that rolls more segments than this has shown its steady state long before. */
-const MAX_EVENTS = 20_000;
+/** The forecast runs on the broker's thread. Each segment that rolls is an event or two. */
+const MAX_EVENTS = 5000;
 
 export interface ForecastInput {
   nowMs: number;
@@ -27,6 +27,8 @@ class Simulation {
   readonly reachedAt: (number | null)[] = [null, null, null];
   /** How long the last segment that was deleted before it expired had been kept. */
   forcedAgeMs: number | null = null;
+  /** Forced cleanups have reached segments that are not written yet, and from there on they repeat. */
+  private isSteady = false;
   private atMs: number;
   private usedBytes: number;
   private readonly marks: number[];
@@ -52,7 +54,8 @@ class Simulation {
   }
 
   run(): this {
-    for (let events = 0; events < MAX_EVENTS && this.atMs <= this.input.nowMs + HORIZON_MS; events++) {
+    const untilMs = this.input.nowMs + HORIZON_MS;
+    for (let events = 0; events < MAX_EVENTS && this.atMs <= untilMs && !this.isSteady; events++) {
       this.marks.forEach((mark, index) => {
         if (this.usedBytes >= mark) this.reachedAt[index] ??= this.atMs;
       });
@@ -85,6 +88,7 @@ class Simulation {
     if (!segment) return;
     this.usedBytes -= segmentBytes * overhead;
     this.forcedAgeMs = trigger === "forced" ? this.atMs - segment.lastStoreTimestamp : null;
+    this.isSteady = trigger === "forced" && segment.baseOffset > this.lastPresentOffset;
     if (segment.baseOffset > this.lastPresentOffset) return;
     this.deletions.push({ ...segment, sizeBytes: segmentBytes, deletedAt: Math.round(this.atMs), trigger });
   }

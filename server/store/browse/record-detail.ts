@@ -1,5 +1,10 @@
 import { basename } from "node:path";
-import type { QueueEntryView, RecordDetail, RecordField } from "@/lib/broker-calls/segments";
+import {
+  HEX_WINDOW_BYTES,
+  type QueueEntryView,
+  type RecordDetail,
+  type RecordField,
+} from "@/lib/broker-calls/segments";
 import { Property, splitKeys } from "@/server/message/properties";
 import type { RecordView } from "@/server/message/record-view";
 import { indexEntriesOf, keyHash } from "./index-entries";
@@ -8,7 +13,6 @@ import { type BrowsedStore, describeEntry, inSegmentAt } from "./log-pages";
 import { fieldsOf } from "./record-fields";
 import type { SegmentReader } from "./segment-reader";
 
-const WINDOW_BYTES = 512;
 const QUEUE_ENTRY_BYTES = 20;
 const MAX_KEYS = 100;
 const BULK_FIELDS = new Set<RecordField["name"]>(["body", "padding", "unreadable"]);
@@ -79,7 +83,7 @@ async function bytesOf(
 ): Promise<Pick<RecordDetail, "runs" | "window">> {
   const { position = 0, lengthBytes: totalBytes = 0 } = fields.find(({ name }) => BULK_FIELDS.has(name)) ?? {};
   const from = windowFrom < totalBytes ? windowFrom : 0;
-  const lengthBytes = Math.min(WINDOW_BYTES, totalBytes - from);
+  const lengthBytes = Math.min(HEX_WINDOW_BYTES, totalBytes - from);
   const ranges = [
     { position: 0, lengthBytes: position },
     { position: position + from, lengthBytes },
