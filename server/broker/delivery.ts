@@ -52,9 +52,10 @@ export class Delivery {
       applyDelay: (draft) => applyDelay(draft, clock.nowMs(), levelCount),
     };
     parts.sender.diverters.push((send) => this.divert(send));
+    // It outlives `stop`, so that a cleanup that begins then is put off instead of taking what waits.
+    store.beforeCleanup(async (plan) => this.master?.spell.rescue(plan));
     this.unsubscribers = [
       role.changed.add(() => this.followRole()),
-      store.beforeCleanup(async (plan) => this.master?.spell.rescue(plan)),
       store.onDispatch((topic) => {
         if (topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC) this.master?.spell.delayPump.wake();
       }),

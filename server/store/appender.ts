@@ -99,6 +99,7 @@ export class Appender {
   private topicFor({ topic, queueId }: NewMessage): Topic {
     if ((queueId & 0x7fffffff) !== queueId) throw new StoreError("bad-message", `${queueId} is not a queue id.`);
     const known = this.engine.table.topics.get(topic);
+    if (known?.isBeingDeleted) throw new StoreError("not-writable", `The topic ${topic} is being deleted. Try again.`);
     if (known) return known;
     checkTopic(topic);
     return this.engine.table.topicNamed(topic);

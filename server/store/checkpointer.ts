@@ -59,11 +59,13 @@ export class Checkpointer {
       await indexWriter.writeSlots(withSlots || areSlotsStale);
       const work = queueWriter.collect();
       const state = { ...this.describe(), ...overrides };
+      const deleted = [...this.engine.table.topics.values()].filter((topic) => topic.isBeingDeleted);
       await flusher.flush();
       await queueWriter.write(work);
       await indexWriter.sync();
       await replaceFile(context.disk, context.paths.state, formatState(state));
       this.savedDispatchedOffset = state.dispatchedLogOffset;
+      for (const topic of deleted) topic.isBeingDeleted = false;
       // After a crash RocketMQ rebuilds every index file that ends later, which must include one with stale slots.
       const indexed = state.index?.findLast((file, i, all) => state.isClean || (i < all.length - 1 && file.entries));
       const times = formatCheckpoint(state.lastStoreTimestamp, indexed?.endTimestamp ?? 0);

@@ -123,6 +123,7 @@ export class MessageStore implements Store {
     checkTopic(topic);
     this.requireChangeable();
     this.engine.table.deleteTopic(topic, beforeLogOffset);
+    this.engine.table.topicNamed(topic).isBeingDeleted = true;
     await this.checkpointer.exclusive(async () => {
       // Twice, so that a fall back to the state's backup cannot bring the messages back.
       await this.checkpointer.save();

@@ -13,6 +13,8 @@ export class Topic {
   readonly queues = new Map<number, ConsumeQueue>();
   /** Its records before this log offset are dead. */
   deletedBefore = 0;
+  /** Its deletion is not durable yet. A crash now would bring back the old queues, so no new life may begin. */
+  isBeingDeleted = false;
 
   constructor(readonly name: string) {
     this.bytes = Buffer.from(name);
@@ -88,7 +90,8 @@ export class QueueTable {
   /** Forgets topics of which the log has no trace left. */
   forgetBefore(minLogOffset: number): void {
     for (const topic of this.topics.values()) {
-      if (topic.deletedBefore <= minLogOffset && topic.queues.size === 0) this.topics.delete(topic.name);
+      if (topic.deletedBefore <= minLogOffset && topic.queues.size === 0 && !topic.isBeingDeleted)
+        this.topics.delete(topic.name);
     }
     this.byHash.clear();
   }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Engine } from "../engine";
 import { makeDurableDirectory, zeroFrom } from "../files/durable";
 import { eraseFrom, rewriteAndSync, setAside } from "../log/log-tail";
@@ -86,7 +87,10 @@ export async function restore(
   const { disk, paths } = context;
   for (const folder of [paths.log, paths.queues, paths.index, paths.gantry]) await makeDurableDirectory(disk, folder);
   disk.open(paths.abort, "create").close();
-  await disk.syncDirectory(paths.root);
+  // A killed process can leave a name that is visible but not durable, and this run is about to rely on it.
+  for (const folder of [paths.root, paths.gantry, join(paths.root, "config")]) {
+    if (disk.stat(folder)) await disk.syncDirectory(folder);
+  }
   await settleSegments(engine, survey, plan.log, isInMemory);
   await trimTail(engine, plan.log, report, isInMemory);
   log.checkedFromOffset = plan.log.fromOffset;

@@ -84,7 +84,9 @@ function checkLog(store: Store, disk: Disk, model: Model): void {
 /** An answered deletion holds. An unanswered one may or may not, but it takes no other records with it. */
 function checkDeletions(store: Store, model: Model): void {
   for (const [topic, history] of model.topics) {
-    const found = store.topicDeletions().get(topic) ?? 0;
+    // The store forgets a deletion once the log has nothing from before it.
+    const isForgettable = history.deletedBefore <= store.positions().min;
+    const found = store.topicDeletions().get(topic) ?? (isForgettable ? history.deletedBefore : 0);
     const deadCount = (before: number) =>
       model.log.filter((record) => record.topic === topic && record.logOffset < before).length;
     const allowed = [history.deletedBefore, ...history.deletionsAsked.filter((at) => at > history.deletedBefore)];

@@ -214,6 +214,16 @@ class Simulation {
       messages.forEach((message, index) => note(message, results[index] as (typeof results)[number]));
       return results;
     };
+    const deleteTopic = store.deleteTopic.bind(store);
+    store.deleteTopic = async (topic) => {
+      const [history, before] = [model.topic(topic), store.positions().written];
+      this.trace(`${topic} is deleted before ${before}`);
+      history.deletionsAsked.push(before);
+      await deleteTopic(topic);
+      if (life.ending) return;
+      history.deletedBefore = before;
+      history.consumed.clear();
+    };
     store.beforeCleanup(async ({ minLogOffset }) => {
       this.trace(`cleanup to ${minLogOffset}`);
       model.cleanedTo = Math.max(model.cleanedTo, minLogOffset);

@@ -46,7 +46,7 @@ export class Workload {
     else if (roll <= 64) this.sendDelayed(topic);
     else if (roll <= 80) this.sendHalf(topic);
     else if (roll <= 93) this.commitOffset(topic);
-    else if (roll <= 96) this.deleteTopic(topic);
+    else if (roll <= 96) void this.change(topic, false, () => this.broker.admin.deleteTopic(topic));
     else this.broker.store.cleanNow().catch(ignore);
   }
 
@@ -112,18 +112,6 @@ export class Workload {
     this.broker.offsets.commit(group, topic, queueId, offset);
     const { consumed } = this.model.topic(topic);
     consumed.set(`${group} ${queueId}`, Math.max(offset, consumed.get(`${group} ${queueId}`) ?? 0));
-  }
-
-  private deleteTopic(topic: string): void {
-    const history = this.model.topic(topic);
-    void this.change(topic, false, async () => {
-      const before = this.broker.store.positions().written;
-      history.deletionsAsked.push(before);
-      await this.broker.admin.deleteTopic(topic);
-      if (this.life.ending) return;
-      history.deletedBefore = before;
-      history.consumed.clear();
-    });
   }
 
   /** An operator waits for one change of a topic before the next. Producers do not wait for the operator. */
