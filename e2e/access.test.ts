@@ -117,6 +117,14 @@ describe("the broker", () => {
     expect((await connection.request({ ...signed, body: "two" })).remark).toContain("Check signature failed");
   });
 
+  it("takes a query whose unique-key flag is unsigned, as older Java clients send it", async () => {
+    const { as } = await start();
+    await (await as("shop")).send("orders", "x", { properties: { UNIQ_KEY: "AB" } });
+    const query = { topic: "orders", key: "AB", maxNum: 1, beginTimestamp: 0, endTimestamp: Number.MAX_SAFE_INTEGER };
+    const { code, fields } = signRequest({ code: RequestCode.QUERY_MESSAGE, fields: query }, keyOf("shop"));
+    expect((await (await as()).request(code, { ...fields, _UNIQUE_KEY_QUERY: true })).code).toBe(0);
+  });
+
   it("withdraws a key from an open connection when the file changes", async () => {
     const { as, aclFile } = await start();
     const shop = await as("shop");

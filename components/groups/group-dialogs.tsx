@@ -90,6 +90,12 @@ function TuningFields({ value, onChange }: { value: Tuning; onChange: (value: Tu
         checked={value.broadcastAllowed}
         onChange={(broadcastAllowed) => onChange({ ...value, broadcastAllowed })}
       />
+      <Checkbox
+        label={t("orderly")}
+        hint={t("orderlyHelp")}
+        checked={value.orderly ?? false}
+        onChange={(orderly) => onChange({ ...value, orderly })}
+      />
     </>
   );
 }
@@ -130,8 +136,8 @@ export function ConfigureGroupDialog({ group: detail, onClose }: GroupDialogProp
   const t = useTranslations();
   const update = useUpdateGroup();
   const { group } = detail;
-  const { retryMaxTimes, retryQueueNums, broadcastAllowed } = detail.settings[0] ?? DEFAULT_TUNING;
-  const [tuning, setTuning] = useState({ retryMaxTimes, retryQueueNums, broadcastAllowed });
+  const { retryMaxTimes, retryQueueNums, broadcastAllowed, orderly } = detail.settings[0] ?? DEFAULT_TUNING;
+  const [tuning, setTuning] = useState<Tuning>({ retryMaxTimes, retryQueueNums, broadcastAllowed, orderly });
   return (
     <ClusterChangeDialog
       title={t("groups.configureTitle", { group })}

@@ -22,6 +22,7 @@ export const groupSettingsSchema = z.object({
   retryMaxTimes: z.number().int().min(0).max(10_000).describe("Retries before a message is dead-lettered"),
   retryQueueNums: z.number().int().min(0).max(1024),
   broadcastAllowed: z.boolean(),
+  orderly: z.boolean().optional().describe("gRPC consumers get each queue in order, one message at a time"),
 });
 export type GroupSettings = z.infer<typeof groupSettingsSchema>;
 

@@ -23,8 +23,15 @@ export function signRequest(request: OutgoingCommand, credentials: Credentials):
   return { ...request, fields: { ...fields, Signature } };
 }
 
+/** Java clients before 4.9.4 add this field to a query after they have chosen what to sign. */
+const SOMETIMES_UNSIGNED = "_UNIQUE_KEY_QUERY";
+
 export function hasValidSignature(request: Command, secretKey: string): boolean {
   const given = Buffer.from(request.fields.get("Signature") ?? "");
-  const expected = Buffer.from(signatureOf(request.fields.toMap(), request.body, secretKey));
-  return given.length === expected.length && timingSafeEqual(given, expected);
+  const fields = request.fields.toMap();
+  const matches = () => {
+    const expected = Buffer.from(signatureOf(fields, request.body, secretKey));
+    return given.length === expected.length && timingSafeEqual(given, expected);
+  };
+  return matches() || (fields.delete(SOMETIMES_UNSIGNED) && matches());
 }

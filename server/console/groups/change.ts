@@ -39,12 +39,13 @@ function refuseBuiltIn(group: string): void {
 /** Returns the settings as they now stand. */
 async function putConfig(admin: AdminClient, broker: BrokerRef, config: GroupConfig, changes: Partial<GroupSettings>) {
   const settings = { ...settingsOf(config), ...changes };
-  const { paused, broadcastAllowed, ...retries } = settings;
+  const { paused, broadcastAllowed, orderly, ...retries } = settings;
   const body = JSON.stringify({
     ...config,
     ...retries,
     consumeEnable: !paused,
     consumeBroadcastEnable: broadcastAllowed,
+    consumeMessageOrderly: orderly,
   });
   await admin.request(broker, { code: RequestCode.UPDATE_AND_CREATE_SUBSCRIPTIONGROUP, body });
   return settings;

@@ -32,7 +32,13 @@ export function extreme(pick: typeof Math.min, values: (number | null)[]): numbe
 
 export function settingsOf(config: GroupConfig): GroupSettings {
   const { consumeEnable, consumeBroadcastEnable, retryMaxTimes, retryQueueNums } = config;
-  return { paused: !consumeEnable, broadcastAllowed: consumeBroadcastEnable, retryMaxTimes, retryQueueNums };
+  return {
+    paused: !consumeEnable,
+    broadcastAllowed: consumeBroadcastEnable,
+    orderly: config.consumeMessageOrderly,
+    retryMaxTimes,
+    retryQueueNums,
+  };
 }
 
 function stateOf(shares: Share[], oldestUnreadAt: number | null, nowMs: number): Group["state"] {
