@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, type Page } from "@playwright/test";
 import iconv from "iconv-lite";
+import { TestClient } from "@/server/remoting/testing/test-client";
 import { expectAccessible, test, visit } from "./support/browser";
 import { startOnsConsumer, startOnsProducer } from "./support/ons";
 import { cleanUp, type Product, startProduct } from "./support/product";
@@ -148,7 +149,15 @@ test("a failed order is traced to the dead letters, and redriven to its offline 
   await expect
     .poll(async () => (await product.api("/dead-letters")).items)
     .toMatchObject([{ group: "billing", count: 3 }]);
-  await expect.poll(async () => (await product.api("/groups/billing")).queues.every(({ lag }) => lag === 0)).toBe(true);
+  const client = await TestClient.connect(product.brokerAddr);
+  const committed = (topic: string, queueId = 0) => client.committed("billing", topic, queueId);
+  await expect
+    .poll(async () => [
+      (await committed("payments")) + (await committed("payments", 1)),
+      await committed("%RETRY%billing"),
+    ])
+    .toEqual([3, 3]);
+  client.close();
   await failing.close();
 
   await visit(page, product, "/search?q=PAY-1");

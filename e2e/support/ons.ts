@@ -68,7 +68,8 @@ export async function startOnsConsumer(
   consumer.on("error", ignore);
   consumer.subscribe(topic, tags, async (message: { body: Buffer }) => {
     bodies.push(message.body.toString());
-    return accept?.(message.body.toString()) === false ? ons.Consumer.ACTION_RETRY : undefined;
+    // On a retry this client ignores what the handler returns, so only throwing fails a message.
+    if (accept?.(message.body.toString()) === false) throw new Error("Not accepted");
   });
   await consumer.ready();
   return { bodies, close: (): Promise<void> => consumer.close() };
