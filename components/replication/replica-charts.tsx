@@ -28,8 +28,10 @@ export function ReplicaCharts({ group: { brokerName: broker, master, replicas } 
       </>
     );
   }
+  // With one line a replica, each keeps its colour in all three charts.
+  const stats = measured.length === 1 ? (["p99", "p50"] as const) : (["p99"] as const);
   const percentiles = measured.flatMap((line) =>
-    (["p50", "p99"] as const).map((stat) => ({
+    stats.map((stat) => ({
       ...line,
       metric: "replicaAckTime" as const,
       stat,

@@ -57,7 +57,9 @@ export function Topology({ group, nameServers }: { group: ReplicaGroup; nameServ
           </li>
         ))}
       </ul>
-      {replicas.length === 0 && <FirstReplica group={group} nameServers={nameServers} />}
+      {replicas.length === 0 && group.master?.error === null && (
+        <FirstReplica group={group} nameServers={nameServers} />
+      )}
     </Card>
   );
 }
