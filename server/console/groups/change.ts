@@ -3,7 +3,8 @@ import type { GroupSettings } from "@/lib/api/groups";
 import { deadLetterTopic, retryTopic } from "@/lib/topic-names";
 import { RequestCode } from "@/server/protocol";
 import type { AdminClient, BrokerChoice, BrokerRef } from "../admin/admin-client";
-import { conflict, HttpError } from "../http/problem";
+import { conflict } from "../http/problem";
+import { topicConfigs } from "../messages/rocketmq-requests";
 import type { ConsoleServices } from "../services";
 import { remove as removeTopic } from "../topics/change";
 import { requireGroup, settingsOf } from "./read";
@@ -107,17 +108,13 @@ export async function remove(
   refuseBuiltIn(group);
   const { shares } = await requireGroup(services, group);
   const fields = { groupName: group, removeOffset: true, cleanOffset: true };
-  const results = await services.admin.applyTo(
+  let results = await services.admin.applyTo(
     (broker) => services.admin.request(broker, { code: RequestCode.DELETE_SUBSCRIPTIONGROUP, fields }),
     chosen?.length ? chosen : await holdersOf(services, group),
   );
   const done = results.filter(({ ok }) => ok).map(({ brokerName }) => brokerName);
-  for (const result of results.filter(({ ok }) => ok)) {
-    for (const topic of [retryTopic(group), deadLetterTopic(group)]) {
-      const error = await removeTopicIfPresent(services, topic, result.brokerName);
-      if (error) Object.assign(result, { ok: false, error: `The group is deleted, but ${topic} is not: ${error}` });
-    }
-  }
+  for (const topic of [retryTopic(group), deadLetterTopic(group)])
+    results = await removeTopicFrom(services, topic, results);
   const before = shares
     .filter(({ broker }) => done.includes(broker.brokerName))
     .map(({ broker, summary, queues }) => {
@@ -129,16 +126,25 @@ export async function remove(
   return { results, before: Object.fromEntries(before) };
 }
 
-/** Returns what went wrong, if anything did. */
-async function removeTopicIfPresent(
+/** A failure becomes that broker's result, so that the operator learns what is left. */
+async function removeTopicFrom(
   services: Pick<ConsoleServices, "admin" | "log">,
   topic: string,
-  brokerName: string,
+  results: BrokerResult[],
 ) {
-  try {
-    return (await removeTopic(services, topic, brokerName)).results.find(({ ok }) => !ok)?.error;
-  } catch (error) {
-    if (!(error instanceof HttpError)) throw error;
-    return error.status === 404 ? undefined : error.message;
-  }
+  const names = results.filter(({ ok }) => ok).map(({ brokerName }) => brokerName);
+  if (names.length === 0) return results;
+  const present = await services.admin.fanOut(
+    async (broker) => (await topicConfigs(services.admin, broker)).has(topic),
+    names,
+  );
+  const holders = present.results.filter(({ value }) => value).map(({ broker }) => broker.brokerName);
+  const failures =
+    holders.length > 0 ? (await removeTopic(services, topic, holders)).results.filter(({ ok }) => !ok) : [];
+  return results.map((result) => {
+    const failure = [...failures, ...present.unreachable].find(({ brokerName }) => brokerName === result.brokerName);
+    return failure
+      ? { ...result, ok: false, error: `The group is deleted, but ${topic} is not: ${failure.error}` }
+      : result;
+  });
 }
