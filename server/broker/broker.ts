@@ -122,11 +122,12 @@ function connectSignals(parts: Parts): void {
   role.changed.add(() => role.isMaster && correctOffsets(parts));
 }
 
-function correctOffsets({ store, offsets }: Parts): void {
+function correctOffsets({ store, offsets, metadata }: Parts): void {
   for (const [group, topic, queueId, offset] of offsets.clampToQueues(store)) {
     const detail = `The offset of ${group} in ${topic} queue ${queueId} was ${offset}, past the queue's end, and is now ${store.nextOffset(topic, queueId)}.`;
     store.addRecoveryNote({ kind: "progress-corrected", detail });
   }
+  if (offsets.overrunTopics.size > 0) metadata.saveSoon("resets", "offsets");
 }
 
 function keepHouse({ members, producers, locks, holds, filters, traffic }: Parts): void {

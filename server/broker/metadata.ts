@@ -46,7 +46,11 @@ export class Metadata {
     this.tables = describeTables(parts);
     for (const kind of METADATA_KINDS) {
       const table = this.tables[kind];
-      const file = new SavedFile(table.revision, () => parts.store.saveMetadata(FILE_NAMES[kind], table.format()));
+      const file = new SavedFile(table.revision, async () => {
+        const { revision } = parts.offsets;
+        await parts.store.saveMetadata(FILE_NAMES[kind], table.format());
+        if (kind === "offsets") parts.offsets.noteSaved(revision);
+      });
       const { source } = parts.store.loadMetadata(FILE_NAMES[kind], (text) => (table.load(text), true));
       if (source === "file" || (source === "missing" && kind === "resets")) file.markSaved();
       if (kind === "topics" && source !== "file") restoreTopics(parts);

@@ -17,6 +17,11 @@ export type OffsetEntry = [group: string, topic: string, queueId: number, offset
 export class Offsets {
   /** Counts changes, so that an unchanged table is not saved again. */
   revision = 0;
+  /**
+   * Topics whose saved offsets lie past their queues' ends, each with the revision that mends that. Until it is saved
+   * they must not grow: after a crash the old offsets would look sound, and groups would skip the new messages.
+   */
+  readonly overrunTopics = new Map<string, number>();
   private readonly table = new QueueTable<Progress>();
 
   constructor(
@@ -72,9 +77,15 @@ export class Offsets {
   }
 
   deleteTopic(topic: string): void {
+    const hadOffsets = this.groupNames().some((group) => this.ofGroup(group).has(topic));
     this.table.deleteTopic(topic);
     this.holds.releaseWhere((hold) => hold.topic === topic);
     this.revision++;
+    if (hadOffsets) this.overrunTopics.set(topic, this.revision);
+  }
+
+  noteSaved(revision: number): void {
+    for (const [topic, mendedAt] of this.overrunTopics) if (mendedAt <= revision) this.overrunTopics.delete(topic);
   }
 
   /** After the log has lost its tail, an offset past the end would skip the next messages. Returns what it was. */
@@ -82,6 +93,7 @@ export class Offsets {
     const ahead = this.entries().filter(([, topic, queueId, offset]) => offset > queues.nextOffset(topic, queueId));
     for (const [group, topic, queueId] of ahead) this.set(group, topic, queueId, queues.nextOffset(topic, queueId));
     this.holds.releaseWhere((hold) => hold.target > queues.nextOffset(hold.topic, hold.queueId));
+    for (const [, topic] of ahead) this.overrunTopics.set(topic, this.revision);
     return ahead;
   }
 }

@@ -6,6 +6,7 @@ import { isQueued, SysFlag } from "@/server/message/sys-flag";
 import type { AppendResult, Store } from "@/server/store/store";
 import type { Metadata } from "./metadata";
 import { RETRY_PREFIX } from "./names";
+import type { Offsets } from "./offsets";
 import { asRefusal, Refusal } from "./refusal";
 import type { Role } from "./role";
 import * as rules from "./send-rules";
@@ -42,6 +43,7 @@ interface Parts {
   settings: SendSettings;
   role: Role;
   topics: Topics;
+  offsets: Pick<Offsets, "overrunTopics">;
   metadata: Pick<Metadata, "save">;
   traffic: Traffic;
   clock: Clock;
@@ -102,6 +104,7 @@ export class Sender {
    */
   append(message: NewMessage, privileged = false): Readonly<AppendResult> {
     this.parts.role.requireMaster();
+    this.checkMayGrow(message.topic);
     try {
       return this.parts.store.append(message, privileged);
     } catch (error) {
@@ -134,10 +137,17 @@ export class Sender {
     const { role, topics, settings } = this.parts;
     role.requireMaster();
     rules.checkSendableTopic(send.topic);
+    this.checkMayGrow(send.topic);
     const topic = topics.get(send.topic) ?? this.createTopic(send);
     rules.checkWritable(topic, send.queueId, settings);
     if (send.queueId < 0) send.queueId = this.nextQueue++ % topic.writeQueueNums;
     return send.queueId;
+  }
+
+  private checkMayGrow(topic: string): void {
+    const { overrunTopics } = this.parts.offsets;
+    if (overrunTopics.size === 0 || !overrunTopics.has(topic)) return;
+    throw new Refusal("store-unavailable", `The consumer offsets of ${topic} are being saved. Try again.`);
   }
 
   private createTopic(send: Send) {

@@ -198,12 +198,12 @@ test("with no room for a copy, each loss is reported and the cleanup goes ahead"
 test("when held messages alone fill the store, cleanups pause and none is lost", async () => {
   const warnings = [];
   const held = await startHeld(SMALL, { log: { ...silentLogger, warn: (line) => warnings.push(line) } });
-  for (const key of "ABCDEFGH") await held.send(key.repeat(3700), { UNIQ_KEY: key, TIMER_DELAY_SEC: 3600 });
+  for (let n = 0; n < 80; n++) await held.send("x".repeat(400), { UNIQ_KEY: n, TIMER_DELAY_SEC: 3600 });
   const capacityBytes = Math.ceil(held.node.store.usage().usedBytes / 0.88);
   await held.client.invoke(RequestCode.UPDATE_BROKER_CONFIG, {}, `storeCapacityBytes=${capacityBytes}`);
   held.clock.advance(10_000);
   await expect.poll(() => warnings.join()).toContain("deleting segments frees nothing");
-  expect(await held.client.call(pendingSummaryCall)).toMatchObject({ timerCount: 8, lossCount: 0 });
+  expect(await held.client.call(pendingSummaryCall)).toMatchObject({ timerCount: 80, lossCount: 0 });
 });
 
 test("the list pages through levels and timers in due order, and filters", async () => {

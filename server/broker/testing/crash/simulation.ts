@@ -121,7 +121,7 @@ class Simulation {
     const { machine, dice } = this;
     const { life, disk } = machine;
     const ending = dice.pick(["power-cut", "power-cut", "power-cut", "power-cut", "kill", "clean"] as const);
-    if (dice.chance(0.5)) await this.checkSendsWork(workload);
+    if (dice.chance(0.5)) await this.checkSendsWork(broker, workload);
     if (ending !== "clean") machine.endAfterOperations(dice.between(0, dice.pick([60, 1500])), ending);
     const faultOdds = dice.pick([0, 0, 0.05]);
     for (let left = dice.between(5, 50); left > 0 && !life.ending; left--) {
@@ -139,7 +139,7 @@ class Simulation {
   private async windDown({ broker, workload }: { broker: Broker; workload: Workload }): Promise<void> {
     const { machine, model } = this;
     workload.isWindingDown = true;
-    await this.checkSendsWork(workload);
+    await this.checkSendsWork(broker, workload);
     for (let second = 0; second < WIND_DOWN_SECONDS && findMissing(model); second++) await machine.life.sleep(1000);
     const missing = findMissing(model);
     if (missing) throw new Violation("arrives", `the ${missing.kind} message ${missing.id} never arrived`);
@@ -157,8 +157,10 @@ class Simulation {
     this.machine.end("clean");
   }
 
-  private async checkSendsWork(workload: Workload): Promise<void> {
-    const outcome = await this.machine.life.run("a send", workload.send("orders"));
+  private async checkSendsWork({ offsets }: Broker, workload: Workload): Promise<void> {
+    const { life } = this.machine;
+    while (offsets.overrunTopics.size > 0 && life.clock.monotonicMs() < 10_000) await life.sleep(10);
+    const outcome = await life.run("a send", workload.send("orders"));
     if (outcome instanceof Refusal) throw new Violation("sends-work", outcome.message);
   }
 
