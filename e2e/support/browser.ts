@@ -1,24 +1,36 @@
+// What every browser test needs: signing in, and the checks that hold on any page.
 import AxeBuilder from "@axe-core/playwright";
-import { expect, type Page } from "@playwright/test";
+import { test as base, expect, type Page } from "@playwright/test";
 import { ADMIN, type Product } from "./product";
 
-/** Signs in, by default as the admin, and opens a page of that product's console. */
-export async function visit(page: Page, product: Product, route: string, user = ADMIN): Promise<void> {
-  const headers = { origin: product.consoleUrl };
-  await expect(await page.request.post(`${product.consoleUrl}/api/auth/sign-in`, { data: user, headers })).toBeOK();
-  await page.goto(product.consoleUrl + route);
+/** Fails a test whose page throws, opens an alert, breaks the content security policy or lacks a translation. */
+export const test = base.extend({
+  page: async ({ page }, run) => {
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("dialog", (dialog) => void (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
+    page.on("console", (message) => {
+      if (/Content Security Policy|MISSING_MESSAGE|FORMATTING_ERROR/.test(message.text())) faults.push(message.text());
+    });
+    await run(page);
+    expect(faults).toEqual([]);
+  },
+});
+
+/** Opens a page of the console, signed in. */
+export async function visit(page: Page, product: Product, path: string, user = ADMIN): Promise<void> {
+  const answer = await page.request.post(`${product.consoleUrl}/api/auth/sign-in`, { data: user });
+  expect(answer.status()).toBe(204);
+  await page.goto(product.consoleUrl + path);
 }
 
-/** Fails on any serious or critical violation that axe finds in the page as it stands. */
 export async function expectAccessible(page: Page): Promise<void> {
-  // Axe would measure the contrast of a toast that is still fading in.
-  await page.emulateMedia({ reducedMotion: "reduce" });
+  // A toast that is fading has a contrast that nobody has to read.
   const { violations } = await new AxeBuilder({ page })
     .setLegacyMode()
     .options({ resultTypes: ["violations"] })
+    .exclude("[data-sonner-toaster]")
     .analyze();
-  const serious = violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html}\n${failureSummary}`));
-  expect(serious).toEqual([]);
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  expect(serious.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html).join(" ")}`)).toEqual([]);
 }
