@@ -76,6 +76,7 @@ export const METRICS = {
   replicaLagTime: gauge("ms", "gantry_replica_lag_seconds", "Age of the oldest of those bytes.", byReplica),
   replicaAckTime: histogram("ms", "gantry_replica_ack_seconds", "Time that a replica takes to confirm bytes.", {
     labels: ["replica"],
+    absentIsUnknown: true,
   }),
 } satisfies Record<string, MetricDefinition>;
 

@@ -38,13 +38,16 @@ describe("two masters, a slave and two name servers", () => {
     await eventually(async () =>
       expect((await replica.pull("probe", "orders", 0)).bodies).toContain("only on broker-a"),
     );
-    const producer = await startOnsProducer(namesrvAddr);
-    onTestFinished(() => producer.close());
+    const producer = await startOnsProducer(namesrvAddr.split(";"));
+
     await producer.send("orders", { body: "before" });
 
     await Promise.all([nameServers[0].stop("SIGKILL"), masters[0].stop("SIGKILL")]);
     const later = Array.from({ length: 6 }, (_, index) => `after ${index}`);
     for (const body of later) await eventually(() => producer.send("orders", { body }));
+
+    // Its farewell to the dead master fails.
+    await producer.close().catch(() => undefined);
 
     const consumer = await startOnsConsumer(nameServers[1].namesrvAddr, { group: "billing", topic: "orders" });
     onTestFinished(() => consumer.close());

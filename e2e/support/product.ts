@@ -160,5 +160,7 @@ export class Product {
 }
 
 export function startProduct(options: ProductOptions = {}): Promise<Product> {
-  return new Product(options).start();
+  const start = () => new Product(options).start();
+  // Two brokers that start at once can pick the same free port.
+  return start().catch((error) => (/is already in use/.test(error.message) ? start() : Promise.reject(error)));
 }

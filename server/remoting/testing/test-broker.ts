@@ -1,5 +1,6 @@
 // A store, a broker, its ports and a name server in this process, wired as the product wires them.
 import { systemClock, type Clock } from "@/server/base/clock";
+import { errorCode } from "@/server/base/errors";
 import { silentLogger, type Logger } from "@/server/base/log";
 import type { Broker } from "@/server/broker/broker";
 import { delayLevelsMs } from "@/server/broker/delay/route";
@@ -110,5 +111,7 @@ export class TestBroker {
 }
 
 export function startTestBroker(options: TestBrokerOptions = {}): Promise<TestBroker> {
-  return new TestBroker(options).start();
+  const start = () => new TestBroker(options).start();
+  // Two brokers that start at once can pick the same free port.
+  return start().catch((error) => (errorCode(error) === "port-in-use" ? start() : Promise.reject(error)));
 }
