@@ -6,6 +6,7 @@ export class KeyIndex {
   files: IndexFile[] = [];
   /** During a rebuild, the files found on disk, so that a sound index is rebuilt into the very same bytes. */
   planned: { name: string; maxEntries: number }[] = [];
+  beforeAdd: ((hash: number, logOffset: number, storeTimestamp: number) => void) | null = null;
   private open: IndexFile | null = null;
   /** Of all files but the open one. */
   private finishedBytes = 0;
@@ -18,9 +19,23 @@ export class KeyIndex {
   }
 
   add(javaHash: number, logOffset: number, storeTimestamp: number): void {
+    const hash = indexHash(javaHash);
+    this.beforeAdd?.(hash, logOffset, storeTimestamp);
+    this.put(hash, logOffset, storeTimestamp);
+  }
+
+  put(hash: number, logOffset: number, storeTimestamp: number): void {
     const { open } = this;
     const file = open && open.entries < open.maxEntries ? open : this.startFile();
-    file.add(indexHash(javaHash), logOffset, storeTimestamp);
+    file.add(hash, logOffset, storeTimestamp);
+  }
+
+  /** Where the next entry goes, unless that is in a file that has no name yet. */
+  nextPlace(): { path: string; position: number } | null {
+    const { open, planned } = this;
+    const file =
+      open && open.entries < open.maxEntries ? open : planned[0] && new IndexFile(this.context, planned[0].name);
+    return file ? { path: file.path, position: file.entryPosition(file.entries + 1) } : null;
   }
 
   isFinished(file: IndexFile): boolean {

@@ -6,6 +6,7 @@ import { readNow } from "../files/read-pool";
 import { INDEX_HEADER_BYTES, indexHash, parseIndexHeader, type IndexHeader } from "../index/index-file";
 import type { Audit } from "./audit";
 import { listIndexNames } from "./geometry";
+import { IndexRepeats } from "./index-repeats";
 
 const ENTRIES_A_READ = 50_000;
 
@@ -25,6 +26,7 @@ export async function planIndexFiles(engine: Engine): Promise<void> {
   index.planned = live.map(({ name, header: { entries } }, i) => {
     return { name, maxEntries: i < live.length - 1 && entries > 0 ? Math.min(entries, capacity) : capacity };
   });
+  if (live.length > 0) index.beforeAdd = new IndexRepeats(context, index).before;
   const first = live[0]?.header;
   if (first && first.entries > 0 && first.beginLogOffset < log.minOffset) await keepExpiredEntries(engine, first);
 }
@@ -47,6 +49,8 @@ async function keepExpiredEntries({ context, index, indexWriter, log }: Engine, 
 }
 
 export async function finishIndexFiles({ context, index, indexWriter }: Engine, audit: Audit): Promise<void> {
+  index.beforeAdd?.(-1, -1, 0);
+  index.beforeAdd = null;
   for (const { name } of index.planned.splice(0)) {
     const path = join(context.paths.index, name);
     const { entries } = parseIndexHeader(readNow(context.disk, path, 0, INDEX_HEADER_BYTES));

@@ -1,0 +1,87 @@
+import { closeSync, openSync, writeSync } from "node:fs";
+import path from "node:path";
+import { afterAll, expect, it } from "vitest";
+import { TestClient } from "@/server/remoting/testing/test-client";
+import { cleanUp, runGantry, startProduct } from "../support/product";
+
+afterAll(cleanUp);
+
+const SMALL_FILES = { mappedFileSizeCommitLog: 128 * 1024, mappedFileSizeConsumeQueue: 4000, maxIndexNum: 500 };
+
+/** Sends until the broker dies, and notes each acknowledged body under its queue offset. */
+async function sendUntilKilled(product, round, acknowledged) {
+  const client = await TestClient.connect(product.brokerAddr);
+  await client.createTopic("orders");
+  const enough = acknowledged.size + 400;
+  const sender = async (_, lane) => {
+    for (let n = 0; ; n++) {
+      const body = `${round}-${lane}-${n}`.padEnd(500, ".");
+      const answer = await client.send("orders", body).catch(() => null);
+      if (!answer) return;
+      expect(answer.code).toBe(0);
+      acknowledged.set(answer.fields.integer("queueOffset"), body);
+      if (acknowledged.size === enough) product.process.child.kill("SIGKILL");
+    }
+  };
+  await Promise.all(Array.from({ length: 16 }, sender));
+  await product.process.exited;
+}
+
+async function readAll(product) {
+  const client = await TestClient.connect(product.brokerAddr);
+  const stored = new Map();
+  for (let pulled = await client.pull("readers", "orders", 0); pulled.code === 0;) {
+    for (const { queueOffset, body } of pulled.messages) stored.set(queueOffset, body.toString());
+    pulled = await client.pull("readers", "orders", pulled.next);
+  }
+  client.close();
+  return stored;
+}
+
+it.each(["ASYNC_FLUSH", "SYNC_FLUSH"])(
+  "loses nothing acknowledged under %s when killed during sends",
+  async (flushDiskType) => {
+    const product = await startProduct({ console: false, settings: { ...SMALL_FILES, flushDiskType } });
+    const acknowledged = new Map();
+    for (const round of [1, 2]) {
+      await sendUntilKilled(product, round, acknowledged);
+      await product.start();
+    }
+    const stored = await readAll(product);
+    expect([...acknowledged].filter(([queueOffset, body]) => stored.get(queueOffset) !== body)).toEqual([]);
+    expect([...stored.keys()]).toEqual(Array.from({ length: stored.size }, (_, queueOffset) => queueOffset));
+    expect(await product.stop()).toBe(0);
+  },
+);
+
+it("names damage with verify, asks before it repairs, and then serves every other message", async () => {
+  const product = await startProduct({ console: false, settings: SMALL_FILES });
+  const client = await TestClient.connect(product.brokerAddr);
+  await client.createTopic("orders");
+  const answers = [];
+  for (const body of ["first", "second", "third"]) answers.push(await client.send("orders", body));
+  client.close();
+  await product.stop();
+  expect(await runGantry(["verify", product.storeDir])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("sound"),
+  });
+
+  const logOffset = parseInt(answers[1].fields.string("msgId").slice(16), 16);
+  const segment = openSync(path.join(product.storeDir, "commitlog", "0".repeat(20)), "r+");
+  writeSync(segment, "?", logOffset + 90);
+  closeSync(segment);
+  const verified = await runGantry(["verify", product.storeDir, "--json"]);
+  expect([verified.status, JSON.parse(verified.stdout).faults]).toMatchObject([1, [{ kind: "bad-record", logOffset }]]);
+  const declined = await runGantry(["repair", product.storeDir]);
+  expect(declined).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/orders\/0 offset 1.*Nothing was changed/s),
+  });
+  expect((await runGantry(["repair", product.storeDir], { input: "y\n" })).status).toBe(0);
+
+  expect([...(await readAll(await product.start()))]).toEqual([
+    [0, "first"],
+    [2, "third"],
+  ]);
+});
