@@ -52,8 +52,12 @@ test("a real client's message is found by its key, and so is its group's offset,
   await product.start();
   await page.goto(`${product.consoleUrl}/topics`);
   await findTheOrder();
-  const { queues } = await product.api("/groups/billing");
-  expect(queues.filter(({ topic }) => topic === "orders")).toMatchObject([{ committedOffset: 3, lag: 0 }]);
+  await page.getByRole("link", { name: "billing" }).click();
+  const table = page.getByRole("table", { name: "Queues" });
+  const cells = table.getByRole("row", { name: /orders/ }).getByRole("cell");
+  await expect(cells.first()).toBeVisible();
+  const headings = await table.getByRole("columnheader").allTextContents();
+  await expect(cells.nth(headings.indexOf("Committed"))).toHaveText("3");
 
   // The group goes on where it stopped.
   await product.api("/topics/orders/messages", { body: { body: "after the restart" } });

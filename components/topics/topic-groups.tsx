@@ -3,13 +3,16 @@ import { Users } from "lucide-react";
 import { useTranslations } from "next-intl";
 import Link from "next/link";
 import { Card, type Column, Count, DataTable, EmptyState, Sparkline } from "@/components/ui";
+import { useGroups } from "@/lib/hooks/groups";
 import { useTrends } from "@/lib/hooks/series";
 import { paths } from "@/lib/paths";
 
 export function TopicGroups({ topic, groups }: { topic: string; groups: string[] }) {
   const t = useTranslations("topics");
   const trend = useTrends({ metric: "lagMessages", by: "group", topic });
-  const lagOf = (group: string) => trend(group).findLast((value) => value !== null);
+  const summaries = new Map(useGroups().data?.items.map((summary) => [summary.group, summary]));
+  const lagOf = (group: string) => summaries.get(group)?.lag;
+  const membersOf = (group: string) => summaries.get(group)?.memberCount;
   const name = (group: string) => (
     <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.group(group)}>
       {group}
@@ -17,8 +20,22 @@ export function TopicGroups({ topic, groups }: { topic: string; groups: string[]
   );
   const columns: Column<string>[] = [
     { id: "group", header: t("group"), sortBy: (group) => group, cell: name },
-    { id: "lag", header: t("lag"), align: "right", sortBy: lagOf, cell: (group) => <Count value={lagOf(group)} /> },
-    { id: "trend", header: t("trend"), className: "w-32", cell: (group) => <Sparkline values={trend(group)} /> },
+    {
+      id: "members",
+      header: t("members"),
+      align: "right",
+      hideBelow: "sm",
+      sortBy: membersOf,
+      cell: (group) => <Count value={membersOf(group)} />,
+    },
+    {
+      id: "lag",
+      header: t("groupLag"),
+      align: "right",
+      sortBy: lagOf,
+      cell: (group) => <Count value={lagOf(group)} />,
+    },
+    { id: "trend", header: t("lagTrend"), className: "w-32", cell: (group) => <Sparkline values={trend(group)} /> },
   ];
   const empty = (
     <EmptyState icon={<Users />} title={t("noGroups")}>

@@ -3,23 +3,31 @@ import { z } from "zod";
 import type { AuditEntry, listAudit } from "@/lib/api/audit";
 import type { Parsed } from "@/lib/api/define";
 import type { Clock } from "@/server/base/clock";
+import { Throttle } from "./auth/throttle";
 import { auditEntries } from "./db/audit";
 import type { Database } from "./db/database";
 import { decodeCursor, encodeCursor } from "./http/cursor";
 
 const MAX_ENTRIES = 1_000_000;
+/** For each actor, so that one who may change nothing cannot push the history out. */
+const REFUSALS_PER_MINUTE = 60;
 const MAX_TEXT_LENGTH = 2000;
 
 type NewEntry = Pick<AuditEntry, "actor" | "actorKind" | "action" | "target"> & Partial<Omit<AuditEntry, "id" | "at">>;
 
 /** Who changed what. Entries are only appended; the oldest go beyond a million. */
 export class AuditLog {
+  private readonly refusals: Throttle;
+
   constructor(
     private readonly db: Database,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.refusals = new Throttle(REFUSALS_PER_MINUTE, clock);
+  }
 
   record(entry: NewEntry): void {
+    if (entry.outcome === "refused" && this.refusals.take(entry.actor) > 0) return;
     const { lastInsertRowid } = this.db
       .insert(auditEntries)
       .values({

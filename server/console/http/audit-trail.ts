@@ -1,7 +1,7 @@
 import type { AuditEntry } from "@/lib/api/audit";
 import type { Problem } from "@/lib/api/common";
 import type { Actor } from "@/lib/api/session";
-import type { AuditLog } from "../audit";
+import type { ConsoleServices } from "../services";
 import type { AuditDetail } from "./handler";
 import type { Match } from "./match";
 import { clientAddress } from "./origin";
@@ -12,7 +12,7 @@ export class AuditTrail {
   private closed: boolean;
 
   constructor(
-    private readonly log: AuditLog,
+    private readonly services: Pick<ConsoleServices, "audit" | "log">,
     private readonly match: Match,
     private readonly request: Request,
     private readonly actor: Actor | null,
@@ -30,7 +30,7 @@ export class AuditTrail {
     // A stranger's request is not recorded, or anyone could fill the log.
     if (this.closed || actor === undefined) return;
     this.closed = true;
-    this.log.record({
+    const entry = {
       actor,
       actorKind: this.actor?.kind ?? "user",
       address: clientAddress(this.request),
@@ -39,7 +39,13 @@ export class AuditTrail {
       before: this.detail.before,
       after: this.detail.after,
       ...this.outcome(problem),
-    });
+    };
+    try {
+      this.services.audit.record(entry);
+    } catch (error) {
+      // The change has been made, and on a full disk it may be the cure, so the caller still hears of it.
+      this.services.log.error({ err: error, entry }, "This entry could not be written to the audit log");
+    }
   }
 
   private outcome(problem?: Problem): Pick<AuditEntry, "outcome" | "error"> {

@@ -36,7 +36,7 @@ export function toProblem(error: unknown, log: Logger): Problem {
   if (error instanceof HttpError) {
     return { ...problem(error.status, error.code, error.message), ...error.extra };
   }
-  if (error instanceof GantryError) return problem(400, error.code, error.message);
+  if (error instanceof GantryError) return problem(400, String(error.code), error.message);
   log.error({ err: error }, "A console request failed");
   return problem(500, "internal-error", "The console failed on this request. Its log has the cause.");
 }

@@ -42,7 +42,9 @@ export class Router {
     added.forEach((value, name) => response.headers.append(name, value));
     if (!response.headers.has("cache-control")) response.headers.set("cache-control", "no-store");
     response.headers.set("x-content-type-options", "nosniff");
-    return response;
+    if (request.method !== "HEAD") return response;
+    await response.body?.cancel();
+    return new Response(null, response);
   }
 
   /** Ends the streams that are open, so that the HTTP server can close. */
@@ -57,7 +59,7 @@ export class Router {
     const { route, run } = match.handler;
     if (route.method !== "GET") refuseForeignOrigin(request);
     const actor = await services.auth.authenticate(request.headers);
-    const trail = new AuditTrail(services.audit, match, request, actor);
+    const trail = new AuditTrail(services, match, request, actor);
     const life = this.lifeOf(request, route);
     try {
       authorise(route, actor);
