@@ -37,6 +37,13 @@ describe("a recording of RocketMQ 4.9.4 replays with equivalent answers", () => 
     "trace",
   ])("%s", async (name) => expectSameAnswers(await play(name)));
 
+  test("transaction", async () => {
+    const settings = { transactionTimeOut: 1000, transactionCheckInterval: 2000 };
+    const exchanges = await play("transaction", { settings });
+    expect(exchanges.filter(({ requestCode }) => requestCode === RequestCode.CHECK_TRANSACTION_STATE)).toHaveLength(3);
+    expectSameAnswers(exchanges);
+  });
+
   test("lite-pull, except that a search by time gives the next message, not the nearest", async () => {
     const exchanges = await play("lite-pull");
     const isSearch = ({ requestCode }) => requestCode === RequestCode.SEARCH_OFFSET_BY_TIMESTAMP;

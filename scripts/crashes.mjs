@@ -1,13 +1,15 @@
 // Bundles the crash simulation and runs it. docs/durability.md explains its options.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 const root = path.resolve(import.meta.dirname, "..");
 
-export function bundleSimulation(plugins = []) {
-  return build({
+export async function bundleSimulation(plugins = []) {
+  const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: ["server/broker/testing/crash/main.ts"],
     bundle: true,
@@ -16,14 +18,19 @@ export function bundleSimulation(plugins = []) {
     format: "esm",
     write: false,
     plugins,
-  }).then(({ outputFiles }) => outputFiles[0].text);
+  });
+  return outputFiles[0].text;
 }
 
-export function runSimulation(bundle, args, stdio = ["pipe", "inherit", "inherit"]) {
-  const options = { cwd: root, input: bundle, encoding: "utf8", stdio };
-  return spawnSync(process.execPath, ["--input-type=module", "-", ...args], options);
+export async function runSimulation(bundle, args, output = "inherit") {
+  const options = { cwd: root, stdio: ["pipe", output, output] };
+  const child = spawn(process.execPath, ["--max-semi-space-size=64", "--input-type=module", "-", ...args], options);
+  child.stdin.end(bundle);
+  const outputs = [child.stdout, child.stderr].map((stream) => stream && text(stream));
+  const [[status], stdout, stderr] = await Promise.all([once(child, "close"), ...outputs]);
+  return { status, stdout, stderr };
 }
 
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
-  process.exitCode = runSimulation(await bundleSimulation(), process.argv.slice(2)).status ?? 1;
+  process.exitCode = (await runSimulation(await bundleSimulation(), process.argv.slice(2))).status ?? 1;
 }

@@ -156,6 +156,8 @@ export class Delivery {
     }
     this.parts.topics.ensure(HALF_TOPIC, 1);
     stripBookkeeping(draft.properties);
+    // RocketMQ drops this from other sends, but keeps it on a half message, and so on its commit.
+    draft.properties.set(Property.WAIT, "true");
     draft.sysFlag &= ~SysFlag.TRANSACTION_MASK;
     hold(draft, HALF_TOPIC, 0);
   }

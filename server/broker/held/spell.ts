@@ -48,6 +48,7 @@ export class Spell {
   private readonly pumps: Pump[];
   private readonly pace: RescuePace;
   private isEnding = false;
+  private hasEnded = false;
   private lastCheckMs: number;
   private lastSaveMs: number;
 
@@ -57,7 +58,7 @@ export class Spell {
   ) {
     const { store, clock, log, topics } = parts;
     this.journal = new Journal(store, parts.losses, topics, clock, (message, isOwed) => {
-      if (!this.mayWrite) throw new Refusal("not-master", "This broker has stopped being the master.");
+      if (!this.mayWrite || this.hasEnded) throw new Refusal("not-master", "This broker has stopped being the master.");
       if (message.topic === TIMER_TOPIC) topics.ensure(TIMER_TOPIC, 1);
       return parts.sender.append(message, isOwed);
     });
@@ -103,6 +104,7 @@ export class Spell {
   /** For a clean stop: what is under way ends, and the progress is saved, so that nothing is delivered twice. */
   async finish(): Promise<void> {
     await this.quiesce();
+    this.hasEnded = true;
     try {
       await this.parts.store.flush();
       const { dispatched, written } = this.parts.store.positions();

@@ -11,7 +11,9 @@ export function checkNotice(half: StoredMessage): ClientNotice {
   const shown = toNewMessage(half, {
     topic: properties.get(Property.REAL_TOPIC) ?? half.topic,
     queueId: wholeNumber(properties.get(Property.REAL_QUEUE_ID)) ?? 0,
-    properties: formatProperties([...properties].filter(([name]) => name !== ORIGIN)),
+    properties: formatProperties(
+      [...new Map(properties).set(Property.WAIT, "false")].filter(([name]) => name !== ORIGIN),
+    ),
   });
   return {
     kind: "check-transaction",

@@ -51,7 +51,7 @@ export class Ledger {
   copy(transaction: Transaction, half: StoredMessage, checkCount: number, isOwed: boolean): AppendResult {
     this.settle();
     const draft = draftOf(half, { topic: HALF_TOPIC, queueId: 0, preparedTransactionOffset: 0 });
-    draft.properties.set(records.ORIGIN, records.formatOrigin(transaction)).set(Property.WAIT, "false");
+    draft.properties.set(records.ORIGIN, records.formatOrigin(transaction));
     draft.properties.set(Property.TRANSACTION_CHECK_TIMES, String(checkCount));
     const placed = this.journal.append(draft, isOwed);
     this.table.addCopy(transaction, placed.queueOffset, placed.logOffset, checkCount);

@@ -3,8 +3,9 @@ import { silentLogger, type Logger } from "@/server/base/log";
 import type { Settings } from "@/server/config/settings";
 import { testSettings } from "@/server/config/testing/settings";
 import { encodeHost } from "@/server/message/host";
+import { verifyStore } from "@/server/store/forensics/verify";
 import { openStore } from "@/server/store/open-store";
-import type { Store } from "@/server/store/store";
+import type { Store, StoreOptions } from "@/server/store/store";
 import { openBroker, type Broker } from "../../broker";
 import { delayLevelsMs } from "../../delay/route";
 import { Refusal } from "../../refusal";
@@ -16,7 +17,7 @@ import { Model, Violation } from "./model";
 import { Workload } from "./workload";
 
 const DIRECTORY = "/data/store";
-const LIVES = 6;
+const LIVES = 8;
 const WIND_DOWN_SECONDS = 12;
 
 export interface Tally {
@@ -87,7 +88,7 @@ class Simulation {
     if (dice.chance(0.2)) machine.injectFault();
     await life.run(
       "recovery",
-      this.openStore(life).catch((error: unknown) => {
+      openStore(this.storeOptions(life)).catch((error: unknown) => {
         if (!machine.hasFaults && !life.ending) throw error;
       }),
     );
@@ -107,7 +108,7 @@ class Simulation {
         machine.disk.syncDirectory(DIRECTORY).catch(() => undefined),
       );
     }
-    const store = (await life.run("recovery", this.openStore(life))) as Store;
+    const store = (await life.run("recovery", openStore(this.storeOptions(life)))) as Store;
     this.trace(`recovered ${JSON.stringify(store.positions())} ${JSON.stringify(store.recovery.notes)}`);
     await life.run("the check", checkStore(store, machine.disk, model));
     checkDeliveries(model);
@@ -123,10 +124,11 @@ class Simulation {
     const ending = dice.pick(["power-cut", "power-cut", "power-cut", "power-cut", "kill", "clean"] as const);
     if (dice.chance(0.5)) await this.checkSendsWork(broker, workload);
     if (ending !== "clean") machine.endAfterOperations(dice.between(0, dice.pick([60, 1500])), ending);
-    const faultOdds = dice.pick([0, 0, 0.05]);
-    for (let left = dice.between(5, 50); left > 0 && !life.ending; left--) {
+    const faultOdds = dice.pick([0, 0, 0.1]);
+    for (let left = dice.between(3, dice.pick([10, 10, 50])); left > 0 && !life.ending; left--) {
       if (dice.chance(faultOdds)) machine.injectFault();
-      if (dice.chance(0.1)) disk.writeBack();
+      if (dice.chance(faultOdds / 4)) this.squeeze(broker.store);
+      if (dice.chance(0.05)) disk.writeBack();
       if (dice.chance(0.02)) disk.evict();
       workload.act();
       if (dice.chance(0.6)) await life.sleep(dice.pick([0, 1, 1, 5, 20, 150]));
@@ -134,6 +136,13 @@ class Simulation {
     if (machine.hasFaults) this.tally.livesWithFaults++;
     if (ending !== "clean" || machine.hasFaults) return machine.end(ending === "clean" ? "kill" : ending);
     await this.stop(broker);
+  }
+
+  /** Lowers the capacity, so that the watermarks force cleanups and refuse sends. */
+  private squeeze(store: Store): void {
+    this.machine.hasFaults = true;
+    const storeCapacityBytes = Math.ceil(store.usage().usedBytes / this.dice.pick([0.8, 0.95, 1.5])) + 1;
+    Object.assign(this.settings, { storeCapacityBytes });
   }
 
   private async windDown({ broker, workload }: { broker: Broker; workload: Workload }): Promise<void> {
@@ -145,7 +154,15 @@ class Simulation {
     if (missing) throw new Violation("arrives", `the ${missing.kind} message ${missing.id} never arrived`);
     await this.stop(broker);
     checkDeliveries(model);
+    await this.verify();
     this.tally.records += model.log.length;
+  }
+
+  /** What `gantry verify` does: it holds the queue and index files against a rebuild from the log. */
+  private async verify(): Promise<void> {
+    const life = this.boot();
+    const [fault] = (await life.run("verify", verifyStore(this.storeOptions(life))))?.faults ?? [];
+    if (fault) throw new Violation("equals-rebuild", `${fault.file}: ${fault.detail}`);
   }
 
   private async stop(broker: Broker): Promise<void> {
@@ -166,6 +183,7 @@ class Simulation {
 
   private boot(): Life {
     const life = this.machine.boot();
+    Object.assign(this.settings, { storeCapacityBytes: 2 ** 40 });
     life.onEnd = (ending) => {
       const [unreserved] = this.machine.disk.unreservedWrites();
       if (unreserved)
@@ -179,11 +197,11 @@ class Simulation {
     return life;
   }
 
-  private openStore({ clock }: Life): Promise<Store> {
+  private storeOptions({ clock }: Life): StoreOptions {
     const { settings, log: logger, machine } = this;
     const levels = delayLevelsMs(settings.messageDelayLevel);
     const recheckBytes = this.dice.pick([0, 500, 2 ** 24]);
-    return openStore({
+    return {
       recheckBytes,
       directory: DIRECTORY,
       settings,
@@ -191,7 +209,7 @@ class Simulation {
       clock,
       logger,
       delayLevelsMs: levels,
-    });
+    };
   }
 
   /** Shows the model each append and cleanup, and holds the store to what it says is synced. */

@@ -151,7 +151,7 @@ export class Workload {
     return sent;
   }
 
-  /** Few sizes, so that a new record often ends where an old one began. Long properties straddle sectors. */
+  /** Few sizes, so that a new record often ends where an old one began. The long ones can lose a middle sector. */
   private content({ id }: Sent, extra: [string, string][]) {
     const properties = formatProperties([
       [Property.UNIQUE_KEY, id],
@@ -160,14 +160,14 @@ export class Workload {
       ["note", "n".repeat(this.dice.pick([8, 8, 8, 300]))],
       ...extra,
     ]);
-    return { flag: 0, body: Buffer.from(id.padEnd(this.dice.pick([16, 16, 16, 400]), ".")), properties };
+    return { flag: 0, body: Buffer.from(id.padEnd(this.dice.pick([16, 16, 16, 16, 400, 1300]), ".")), properties };
   }
 
   private newSend(topic: string, content: Pick<Send, "flag" | "body" | "properties">): Send {
     return {
       ...content,
       topic,
-      queueId: this.dice.between(0, QUEUE_COUNT - 1),
+      queueId: this.dice.between(0, (this.broker.topics.get(topic)?.writeQueueNums ?? QUEUE_COUNT) - 1),
       sysFlag: 0,
       bornTimestamp: this.life.clock.nowMs(),
       bornHost: CLIENT_HOST,

@@ -3,6 +3,7 @@ import { detach } from "../counted-mapping";
 export const SECTOR_BYTES = 512;
 export const BLOCK_BYTES = 4096;
 const COMPARE_STEP_BYTES = 32 * SECTOR_BYTES;
+const NO_BYTES = Buffer.alloc(0);
 const ZERO_BLOCK = Buffer.alloc(BLOCK_BYTES);
 
 /** What a sync promises to make durable: the file as it was when the sync began. */
@@ -14,13 +15,13 @@ export interface SyncSnapshot {
 
 /** One file, twice: as the page cache has it, and as the platter does. Comparing them finds writes through a mapping. */
 export class SimulatedContent {
-  cached = Buffer.alloc(0);
+  cached = NO_BYTES;
   sizeBytes = 0;
   allocatedBlocks = new Set<number>();
   coldBlocks = new Set<number>();
   mappings = 0;
   locked = false;
-  private durable = Buffer.alloc(0);
+  private durable = NO_BYTES;
   private durableSizeBytes = 0;
   /** Sectors that a failed sync marked clean without writing them. No later sync writes them unless they change. */
   private forgotten = new Map<number, Buffer>();
@@ -98,7 +99,7 @@ export class SimulatedContent {
     next.forgotten.clear();
     if (next.sizeBytes !== next.durableSizeBytes && !keep()) next.sizeBytes = next.durableSizeBytes;
     next.durableSizeBytes = next.sizeBytes;
-    next.cached = copyOf(next.durable.fill(0, next.sizeBytes));
+    next.durable.fill(0, next.sizeBytes).copy(next.cached);
     return next;
   }
 
@@ -116,7 +117,7 @@ export class SimulatedContent {
     if (--this.mappings > 0) return;
     const mapped = this.cached;
     this.cached = copyOf(mapped);
-    detach(mapped.buffer);
+    if (mapped.length > 0) detach(mapped.buffer);
   }
 
   private persist(start: number, bytes: Buffer): void {

@@ -72,11 +72,12 @@ export class SimulatedTree {
     };
   }
 
-  *files(directory = this.root, path = ""): Generator<[path: string, content: SimulatedContent]> {
-    for (const [name, node] of directory.entries) {
-      if (node instanceof SimulatedDirectory) yield* this.files(node, `${path}/${name}`);
-      else yield [`${path}/${name}`, node];
-    }
+  files(directory = this.root, path = "", found: [path: string, content: SimulatedContent][] = []) {
+    directory.entries.forEach((node, name) => {
+      if (node instanceof SimulatedDirectory) this.files(node, `${path}/${name}`, found);
+      else found.push([`${path}/${name}`, node]);
+    });
+    return found;
   }
 
   afterKill(): SimulatedTree {
@@ -135,5 +136,6 @@ function apply(links: Link[], view: "entries" | "settled"): void {
 }
 
 function namesOf(path: string): string[] {
-  return posix.resolve("/", path).split("/").filter(Boolean);
+  const isPlain = !path.includes("/.") && path.startsWith("/");
+  return (isPlain ? path : posix.resolve("/", path)).split("/").filter(Boolean);
 }
