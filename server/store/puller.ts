@@ -72,9 +72,9 @@ export class Puller {
   }
 
   private async pullCold(request: PullRequest): Promise<PullResult> {
-    const { table, queueReader, context } = this.engine;
+    const { table, queueReader, log } = this.engine;
     for (let loaded = null as Loaded | null; ;) {
-      if (context.health.status.state === "closed") throw context.health.refusal()!;
+      const { generation } = log;
       const result = this.attempt(request, loaded);
       if (result) return result;
       const queue = table.find(request.topic, request.queueId)!;
@@ -83,12 +83,15 @@ export class Puller {
       const chunks: Loaded["chunks"] = window ? await this.loadRecords(request, window) : [];
       const kept: EntryWindow | null = window === queue.tail ? null : window;
       loaded = { queue, window: window ? kept : await queueReader.load(queue, request.queueOffset), chunks };
+      if (log.generation !== generation) loaded = null;
     }
   }
 
   /** Null when the first entry, or the first record that the filter needs, is cold. */
   private attempt(request: PullRequest, loaded: Loaded | null): PullResult | null {
     const { queueOffset } = request;
+    const { health } = this.engine.context;
+    if (health.status.state === "closed") throw health.refusal()!;
     const queue = this.engine.table.find(request.topic, request.queueId);
     const minOffset = queue?.minOffset ?? 0;
     const maxOffset = queue ? visibleEnd(this.engine, queue) : 0;

@@ -69,6 +69,8 @@ export class CommitLog {
   checkedFromOffset = 0;
   /** A segment has been made or removed since the folder was last synced. */
   isDirectoryDirty = false;
+  /** Grows when the log is cut or replaced, so that a read that was under way can tell. */
+  generation = 0;
   private startedAtOffset = 0;
 
   constructor(private readonly context: StoreContext) {}
@@ -82,6 +84,7 @@ export class CommitLog {
     for (let base = minOffset; base < endOffset; base += segmentBytes) {
       this.segments.push(known.get(base) ?? new Segment(this.context, base, this.context.paths.segment(base)));
     }
+    this.generation++;
     this.minOffset = minOffset;
     this.writtenOffset = this.committedOffset = this.flushedOffset = this.startedAtOffset = endOffset;
     this.checkedFromOffset = Math.min(this.checkedFromOffset, endOffset);

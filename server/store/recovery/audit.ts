@@ -46,7 +46,9 @@ export class Audit {
     const found = read(file, position, wanted.length);
     if (queue.topic === SCHEDULE_TOPIC) keepDueTimes(found, wanted);
     if (found.equals(wanted)) return !this.areFilesSynced;
-    const isExplained = (at: number) => this.isLogDamaged && readInt64(wanted, at + 12) === LOST_TAG_CODE;
+    const isExplained = (at: number) =>
+      (this.isLogDamaged && readInt64(wanted, at + 12) === LOST_TAG_CODE) ||
+      (this.survey.hasQueueExtension && found.compare(wanted, at, at + 12, at, at + 12) === 0);
     const { count, runs } = this.findRuns(found, wanted, 0, isExplained);
     this.queueEntriesChanged += count;
     this.changedQueues.add(queueKey(queue));

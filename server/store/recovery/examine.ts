@@ -61,6 +61,7 @@ export async function examine(
   const roughEnd = syncedLogOffset ?? queuesOnDisk.reduce((end, queue) => Math.max(end, queue.lastLogEnd), 0);
   const end = Math.min(roughEnd, (segments.at(-1)?.baseOffset ?? 0) + context.geometry.segmentBytes);
   const report = progressReporter(context, minLogOffset, end, onProgress?.bind(null, "records"));
+  onProgress?.("records", 0, Math.max(1, end - minLogOffset));
   const log = await new LogCheck(context, survey, { sequence, queuesOnDisk }).run(minLogOffset, report);
   return { scope: "whole", log, sequence, queuesOnDisk, deletedTopics: sequence.findDeletedTopics() };
 }

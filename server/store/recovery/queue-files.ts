@@ -28,7 +28,9 @@ export function queueKey({ topic, queueId }: QueueName): string {
 
 export function listQueueFolders({ disk, paths }: Files): QueueName[] {
   const foldersIn = (path: string) => disk.list(path).flatMap(({ name, isDirectory }) => (isDirectory ? name : []));
-  return foldersIn(paths.queues).flatMap((topic) =>
+  // RocketMQ's light queues point at records of other topics. Gantry does not serve them, and leaves them alone.
+  const topics = foldersIn(paths.queues).filter((topic) => !topic.startsWith("%LMQ%"));
+  return topics.flatMap((topic) =>
     foldersIn(join(paths.queues, topic)).flatMap((id) =>
       /^(0|[1-9]\d{0,9})$/.test(id) ? { topic, queueId: +id } : [],
     ),

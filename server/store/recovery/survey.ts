@@ -20,6 +20,8 @@ export interface Survey {
   isClean: boolean;
   /** A read met damage in an earlier run. */
   hasDamageMarker: boolean;
+  /** RocketMQ ran with `enableConsumeQueueExt`, so its tag codes may be addresses in other files. */
+  hasQueueExtension: boolean;
   geometry: StoreGeometry;
   segments: SegmentFile[];
   minLogOffset: number;
@@ -50,6 +52,7 @@ export function surveyStore(files: Pick<StoreContext, "disk" | "paths" | "settin
     isNew: !savedState && segments.length === 0 && disk.list(paths.queues).length === 0,
     isClean: disk.stat(paths.abort) === null && (!state || (state.isClean && source === "file") || isFileBad),
     hasDamageMarker: disk.stat(paths.damageMarker) !== null,
+    hasQueueExtension: !state && disk.list(`${paths.queues}_ext`).length > 0,
     geometry,
     segments,
     ...findBounds(files, state, segments),
