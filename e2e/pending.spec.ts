@@ -1,8 +1,7 @@
-import AxeBuilder from "@axe-core/playwright";
-import { expect, test, type Page } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import { RequestCode } from "@/server/protocol";
 import { TestClient } from "@/server/remoting/testing/test-client";
-import { visit } from "./store/support";
+import { expectAccessible, test, visit } from "./support/browser";
 import { startOnsConsumer, startOnsProducer } from "./support/ons";
 import { cleanUp, startProduct, type Product } from "./support/product";
 
@@ -20,11 +19,6 @@ test.afterAll(() => {
 });
 
 const row = (page: Page, text: string) => page.getByRole("row").filter({ hasText: text });
-
-async function expectAccessible(page: Page) {
-  const { violations } = await new AxeBuilder({ page }).analyze();
-  expect(violations.filter(({ impact }) => impact === "serious" || impact === "critical")).toEqual([]);
-}
 
 test("delayed messages, timers and retries are listed with their due times", async ({ page }) => {
   await visit(page, product, "/pending");

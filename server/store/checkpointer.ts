@@ -86,6 +86,7 @@ export class Checkpointer {
     } finally {
       file.close();
     }
+    if (withSync) await disk.syncDirectory(paths.gantry);
   }
 
   async stop(): Promise<void> {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Engine } from "../engine";
-import { makeDurableDirectory, zeroFrom } from "../files/durable";
+import { makeDurableDirectory, syncFile, zeroFrom } from "../files/durable";
+import { formatBounds, loadBounds } from "../files/state-file";
 import { eraseFrom, rewriteAndSync, setAside } from "../log/log-tail";
 import type { Fault, RecoveryReport } from "../reports";
 import { Audit } from "./audit";
@@ -16,13 +17,27 @@ export interface RestoreOptions {
   onProgress?: Progress;
 }
 
+/** A cleanup that was cut off may have written the log's new start without syncing it. */
+async function syncBounds({ disk, paths }: Engine["context"]): Promise<void> {
+  const bounds = loadBounds(disk, paths);
+  if (!bounds) return;
+  const file = disk.open(paths.bounds, "write");
+  try {
+    file.writeSync(formatBounds(bounds), 0);
+    await syncFile(file);
+  } finally {
+    file.close();
+  }
+}
+
 /** Brings every segment to its full length, and makes what was read durable before anything points into it. */
 async function settleSegments({ context }: Engine, survey: Survey, findings: LogFindings, isInMemory: boolean) {
   const { disk, paths, geometry } = context;
   const { segmentBytes } = geometry;
   const sizes = new Map(survey.segments.map(({ baseOffset, sizeBytes }) => [baseOffset, sizeBytes]));
-  for (const baseOffset of sizes.keys())
-    if (baseOffset < survey.minLogOffset) await disk.remove(paths.segment(baseOffset));
+  const expired = [...sizes.keys()].filter((baseOffset) => baseOffset < survey.minLogOffset);
+  if (expired.length > 0 && !isInMemory) await syncBounds(context);
+  for (const baseOffset of expired) await disk.remove(paths.segment(baseOffset));
   for (const { name } of disk.list(paths.log))
     if (/^\d{20}\.unused$/.test(name)) await disk.remove(`${paths.log}/${name}`);
   for (let base = survey.minLogOffset; base < findings.endOffset; base += segmentBytes) {
