@@ -34,11 +34,13 @@ export function groupFindings(group: Group, nowMs: number): RawFinding[] {
   if (group.disagreeingTopics.length > 0)
     add("disagreement", "critical", "members", { topics: group.disagreeingTopics.join(", ") });
   for (const clientId of group.duplicateClientIds) add("duplicateClientId", "critical", "members", { clientId });
-  for (const { topic, expression, message, droppedCount, example } of group.filterMistakes) {
-    const sample = example ? `${example.property} = ${JSON.stringify(example.value)}` : "none";
+  for (const { topic, expression, kind, message, droppedCount, example } of group.filterMistakes) {
+    const sample = example ? `${example.property} = ${JSON.stringify(example.value)}` : "";
     add(droppedCount > 0 ? "filterDropping" : "filterSuspect", "warning", "subscriptions", {
       topic,
       expression,
+      // An ICU selector cannot hold a hyphen.
+      mistake: kind.replaceAll("-", "_"),
       reason: message,
       count: droppedCount,
       sample,

@@ -19,10 +19,14 @@ export function Age({ since }: { since: number | null | undefined }) {
   return <Duration ms={since == null ? null : Math.max(0, Math.round((nowMs - since) / 1000) * 1000)} />;
 }
 
-export function CatchUp({ group: { catchUpMs, lagPerSecond, state } }: { group: Group }) {
+/** Clients commit every five seconds, so a healthy group always shows a little lag. */
+const KEEPING_UP_MS = 10_000;
+
+export function CatchUp({ group: { catchUpMs, lagPerSecond, state, oldestUnreadAt } }: { group: Group }) {
   const t = useTranslations("groups");
+  const nowMs = useNow({ updateInterval: 1000 }).getTime();
   if (catchUpMs === 0) return t("caughtUp");
-  if (state === "active" && catchUpMs === null && (lagPerSecond ?? 0) <= 0) return <Dash />;
+  if (state === "active" && oldestUnreadAt !== null && nowMs - oldestUnreadAt < KEEPING_UP_MS) return t("keepingUp");
   if (catchUpMs !== null) return <Duration ms={Math.max(1000, catchUpMs)} />;
   if (lagPerSecond === null) return <Dash />;
   return <span className="text-warn">{t(lagPerSecond > 0 ? "growing" : "notShrinking")}</span>;

@@ -16,7 +16,7 @@ import {
 } from "@/components/ui";
 import type { Setting } from "@/lib/api/settings";
 import { useFormat } from "@/lib/hooks/format";
-import { useUpdateSettings } from "@/lib/hooks/settings";
+import { useSettingHelp, useUpdateSettings } from "@/lib/hooks/settings";
 
 interface SettingProps {
   setting: Setting;
@@ -47,6 +47,7 @@ function Value({ setting }: { setting: Setting }) {
 
 export function SettingRow({ setting, node }: SettingProps) {
   const t = useTranslations("settings");
+  const helpOf = useSettingHelp();
   const [isEditing, setEditing] = useState(false);
   const { key, source, live, value } = setting;
   return (
@@ -56,7 +57,7 @@ export function SettingRow({ setting, node }: SettingProps) {
     >
       <div className="max-md:col-span-2">
         <div className="font-mono text-[13px] font-medium wrap-anywhere">{key}</div>
-        <div className="text-muted text-[13px]">{setting.help}</div>
+        <div className="text-muted text-[13px]">{helpOf(setting)}</div>
       </div>
       <div>
         <Value setting={setting} />
@@ -85,6 +86,7 @@ export function SettingRow({ setting, node }: SettingProps) {
 
 function EditDialog({ setting, node, onClose }: SettingProps & { onClose: () => void }) {
   const t = useTranslations();
+  const helpOf = useSettingHelp();
   const update = useUpdateSettings();
   const { key, unit } = setting;
   const [value, setValue] = useState(setting.value ?? "");
@@ -94,7 +96,7 @@ function EditDialog({ setting, node, onClose }: SettingProps & { onClose: () => 
   return (
     <FormDialog
       title={key}
-      description={setting.help}
+      description={helpOf(setting)}
       submitLabel={t("common.save")}
       disabledReason={value === setting.value && t("settings.unchanged")}
       {...submission(

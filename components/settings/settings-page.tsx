@@ -4,7 +4,7 @@ import { parseAsString, parseAsStringLiteral, useQueryStates } from "nuqs";
 import { NodePicker } from "@/components/store/node-picker";
 import { Card, NoMatch, Notice, Page, QueryView, SearchInput, Segmented, Toolbar } from "@/components/ui";
 import type { Setting } from "@/lib/api/settings";
-import { useSettings } from "@/lib/hooks/settings";
+import { useSettingHelp, useSettings } from "@/lib/hooks/settings";
 import { useStoreNode } from "@/lib/hooks/store";
 import { SettingRow } from "./setting-row";
 
@@ -22,6 +22,7 @@ export function SettingsPage() {
   const { broker, brokerId } = useStoreNode();
   const node = { broker, brokerId };
   const settings = useSettings(node);
+  const helpOf = useSettingHelp();
   const [{ q, show }, setFilter] = useQueryStates(filterParsers);
   const areaName = (area: string) => {
     const known = AREAS.find((each) => each === area);
@@ -31,7 +32,7 @@ export function SettingsPage() {
     <Page title={t("title")} description={t("description")} actions={<NodePicker />}>
       <QueryView query={settings}>
         {({ items, isGantry }) => {
-          const shown = items.filter((setting) => isShown(setting, q, show));
+          const shown = items.filter((setting) => isShown({ ...setting, help: helpOf(setting) }, q, show));
           return (
             <>
               {!isGantry && <Notice>{t("rocketmq")}</Notice>}

@@ -65,7 +65,11 @@ export function Textarea({ className, ...props }: ComponentProps<"textarea">) {
 
 export function Select({ className, ...props }: ComponentProps<"select">) {
   return (
-    <select {...useContext(FieldContext)} className={cn(control, "h-8.5 max-w-full px-2", className)} {...props} />
+    <select
+      {...useContext(FieldContext)}
+      className={cn(control, "select-arrow h-8.5 max-w-full truncate pr-7", className)}
+      {...props}
+    />
   );
 }
 

@@ -70,9 +70,9 @@ describe("times", () => {
 
   it("tells the past from the future", () => {
     expect([-300_000, 500, 7_200_000].map((ms) => formatRelative(noon + ms, noon, "zh"))).toEqual([
-      "5分钟前",
+      "5 分钟前",
       "刚刚",
-      "2小时后",
+      "2 小时后",
     ]);
   });
 });

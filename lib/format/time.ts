@@ -58,19 +58,22 @@ export function formatClock(timeMs: number, timeZone: string): string {
   return toWallTime(timeMs, timeZone).slice(-12, -4);
 }
 
-const relativeFormats: Record<Locale, Intl.RelativeTimeFormat> = {
-  en: new Intl.RelativeTimeFormat("en", { style: "short" }),
-  zh: new Intl.RelativeTimeFormat("zh-CN", { style: "short" }),
+const relativeWords = {
+  en: { now: "just now", past: (span: string) => `${span} ago`, future: (span: string) => `in ${span}` },
+  zh: { now: "刚刚", past: (span: string) => `${span}前`, future: (span: string) => `${span}后` },
 };
-const justNow: Record<Locale, string> = { en: "just now", zh: "刚刚" };
+const relativeUnits = [
+  { sizeMs: 1000, belowMs: 90_000, en: "s", zh: "秒" },
+  { sizeMs: 60_000, belowMs: 90 * 60_000, en: "min", zh: "分钟" },
+  { sizeMs: 3_600_000, belowMs: 2 * DAY_MS, en: "h", zh: "小时" },
+  { sizeMs: DAY_MS, belowMs: Infinity, en: "d", zh: "天" },
+];
 
+/** In the units that durations use, which `Intl.RelativeTimeFormat` spells differently. */
 export function formatRelative(timeMs: number, nowMs: number, locale: Locale): string {
-  const seconds = Math.trunc((timeMs - nowMs) / 1000);
-  const size = Math.abs(seconds);
-  const format = relativeFormats[locale];
-  if (size < 2) return justNow[locale];
-  if (size < 90) return format.format(seconds, "second");
-  if (size < 90 * 60) return format.format(Math.round(seconds / 60), "minute");
-  if (size < 48 * 3600) return format.format(Math.round(seconds / 3600), "hour");
-  return format.format(Math.round(seconds / 86_400), "day");
+  const spanMs = Math.abs(timeMs - nowMs);
+  const words = relativeWords[locale];
+  const unit = relativeUnits.find(({ belowMs }) => spanMs < belowMs);
+  if (!unit || spanMs < 2000) return words.now;
+  return words[timeMs < nowMs ? "past" : "future"](`${Math.round(spanMs / unit.sizeMs)} ${unit[locale]}`);
 }

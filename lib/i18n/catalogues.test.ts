@@ -8,7 +8,9 @@ const flatten = (tree, prefix = "") =>
     typeof value === "string" ? [[prefix + key, value]] : flatten(value, `${prefix}${key}.`),
   );
 const argumentsOf = (message) =>
-  [...new Set([...message.matchAll(/(?<!(?:=\d+|one|other) ?)\{(\w+)[,}]/g)].map((match) => match[1]))].sort();
+  [...message.matchAll(/(?<!(?:=\d+|one|other) ?)\{(\w+)[,}]/g)].map((match) => match[1]);
+/** English shows the broker's own sentence about these, which Chinese has to word itself. */
+const WORDED_BY_THE_BROKER = /^findings\.filter/;
 
 describe("catalogues", () => {
   const english = new Map(flatten(catalogues.en));
@@ -19,11 +21,13 @@ describe("catalogues", () => {
   });
 
   it("use no argument in Chinese that the English message lacks", () => {
-    const strays = [...chinese].flatMap(([key, message]) =>
-      argumentsOf(message)
-        .filter((name) => !english.get(key)?.includes(`{${name}`))
-        .map((name) => `${key}: ${name}`),
-    );
+    const strays = [...chinese]
+      .filter(([key]) => !WORDED_BY_THE_BROKER.test(key))
+      .flatMap(([key, message]) =>
+        argumentsOf(message)
+          .filter((name) => !english.get(key)?.includes(`{${name}`))
+          .map((name) => `${key}: ${name}`),
+      );
     expect(strays).toEqual([]);
   });
 
