@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { listAudit } from "@/lib/api/audit";
 import { createGroup, deleteGroup, getGroup, listGroups, listProducers, updateGroup } from "@/lib/api/groups";
 import { listSuggestions } from "@/lib/api/suggestions";
+import { sampleBroker } from "../history/sample-broker";
 import { twoBrokers } from "../testing/two-brokers";
 
 const params = { group: "billing" };
@@ -20,6 +21,12 @@ describe("reading groups", () => {
         catchUpMs: null,
       },
     ]);
+  });
+
+  it("samples the lag of an Apache broker for the trend", async () => {
+    const { admin } = (await twoBrokers()).opened.services;
+    const { readings } = await sampleBroker(admin, await admin.broker("apache"));
+    expect(readings.lagMessages).toEqual([[["billing", "orders"], 4]]);
   });
 
   it("shows the message that each queue waits on", async () => {

@@ -15,6 +15,7 @@ import {
   runningInfo,
   timeSpans,
 } from "./rocketmq-requests";
+import { lagIn } from "./rocketmq-lag";
 import { resetOnRocketmq } from "./rocketmq-reset";
 import type {
   DetailShare,
@@ -160,7 +161,7 @@ export class RocketmqGroups implements GroupSource {
     const ranges = (await this.statsOf(topic))?.ranges ?? [];
     const queues = ranges.map(({ queueId, start, end }): QueueShare => {
       const committedOffset = committed?.get(queueId) ?? null;
-      const lag = Math.max(0, end - Math.max(start, committedOffset ?? start));
+      const lag = lagIn({ queueId, start, end }, committed?.get(queueId));
       const unknown = {
         clientId: null,
         pullOffset: null,

@@ -1,12 +1,14 @@
 import { type MetricSample, readMetrics, type Readings } from "@/lib/broker-calls/metrics";
-import { kvTableSchema, RequestCode } from "@/server/protocol";
+import { kvTableSchema, MASTER_ID, RequestCode } from "@/server/protocol";
 import type { AdminClient, BrokerRef } from "../admin/admin-client";
+import { sampleLag } from "../groups/rocketmq-lag";
 
-/** A broker's present figures. Apache RocketMQ gives the few that its status holds. */
+/** A broker's present figures. Apache RocketMQ gives the few that its status holds, and its lag. */
 export async function sampleBroker(admin: AdminClient, node: BrokerRef): Promise<MetricSample> {
   if (await admin.supports(node, readMetrics)) return admin.call(node, readMetrics, {});
   const { table } = await admin.read(node, { code: RequestCode.GET_BROKER_RUNTIME_INFO }, kvTableSchema);
-  return sampleOfStatus(table);
+  const { startedAt, readings } = sampleOfStatus(table);
+  return { startedAt, readings: { ...readings, ...(node.brokerId === MASTER_ID && (await sampleLag(admin, node))) } };
 }
 
 export function sampleOfStatus(status: ReadonlyMap<string, string>): MetricSample {
