@@ -7,6 +7,7 @@ import { connect, RequestCode, signRequest } from "@/server/protocol";
 import { brokerPermissions } from "@/server/remoting/access/permissions";
 import { startTestBroker } from "@/server/remoting/testing/test-broker";
 import { sendRequest, TestClient } from "@/server/remoting/testing/test-client";
+import { startOnsConsumer } from "./support/ons";
 import { cleanUp, runGantry, startProduct, temporaryFolder } from "./support/product";
 import { readRecording, startTimeOf, WIRE_FOLDER } from "./support/recording";
 import { replay } from "./support/replay";
@@ -192,4 +193,13 @@ describe("the product", () => {
     const { status, stderr } = await runGantry(args);
     expect([status, stderr]).toEqual([1, expect.stringMatching(/plain_acl.yml, line 3: .*sample secret/)]);
   });
+});
+
+it("takes the signatures of ali-ons", async () => {
+  const { as, namesrvAddr } = await start();
+  await (await as("root")).createTopic("orders");
+  await (await as("shop")).send("orders", "已付款");
+  const consumer = await startOnsConsumer(namesrvAddr, { group: "billing", topic: "orders", ...keyOf("shop") });
+  onTestFinished(consumer.close);
+  await expect.poll(() => consumer.bodies).toEqual(["已付款"]);
 });

@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 import { Server, ServerCredentials, type handleUnaryCall, type Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
-import { GantryError } from "@/server/base/errors";
+import { errorCode, GantryError } from "@/server/base/errors";
 import type { AccessControl } from "@/server/broker/access/access-control";
 import { MAX_FRAME_BYTES, throttledWarnings } from "@/server/protocol";
 import { Caller } from "./caller";
@@ -88,7 +88,7 @@ export class MessagingService {
 
   private refusal(caller: Caller, error: unknown): Status {
     const status = statusOf(error);
-    const isDenied = error instanceof GantryError && ["unauthenticated", "forbidden"].includes(error.code);
+    const isDenied = ["unauthenticated", "forbidden"].includes(errorCode(error) ?? "");
     if (isDenied || !(error instanceof GantryError))
       this.warn(`Refused a gRPC call from ${caller.address}: ${status.message}`);
     return status;

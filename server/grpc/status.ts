@@ -1,4 +1,4 @@
-import { errorMessage, GantryError } from "@/server/base/errors";
+import { errorCode, errorMessage, GantryError } from "@/server/base/errors";
 import { checkGroupName, checkTopicName } from "@/server/broker/names";
 import type { RefusalCause } from "@/server/broker/refusal";
 import type { Resource, Status, StatusCode } from "./messages";
@@ -42,7 +42,7 @@ const CODES = new Map<string, StatusCode>([
 
 export function statusOf(error: unknown): Status {
   if (error instanceof StatusError) return { code: error.code, message: error.message };
-  const code = error instanceof GantryError ? CODES.get(error.code) : undefined;
+  const code = CODES.get(errorCode(error) ?? "");
   return { code: code ?? "INTERNAL_SERVER_ERROR", message: errorMessage(error) };
 }
 

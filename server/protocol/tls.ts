@@ -4,6 +4,7 @@ import { createSecureContext, createServer, type ConnectionOptions, type Server,
 import { errorMessage, GantryError } from "@/server/base/errors";
 import type { Logger } from "@/server/base/log";
 import type { Settings } from "@/server/config/settings";
+import { DEFAULT_IDLE_TIMEOUT_MS } from "./listener";
 
 export type TlsSettings = Pick<Settings, Extract<keyof Settings, `tls${string}`>>;
 type PathKey = Extract<keyof TlsSettings, `${string}Path`>;
@@ -121,7 +122,7 @@ export function createSocketAcceptor(settings: TlsSettings, log: Logger, protoco
 
   return (socket, ready) => {
     const close = () => socket.destroy();
-    socket.on("error", close).setTimeout(HANDSHAKE_TIMEOUT_MS, close);
+    socket.on("error", close).setTimeout(DEFAULT_IDLE_TIMEOUT_MS, close);
     onFirstByte(socket, (byte) => {
       socket.setTimeout(0, close);
       if (byte === undefined || socket.destroyed) close();

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { GantryError } from "@/server/base/errors";
+import { errorCode, GantryError } from "@/server/base/errors";
 import type { BrokerCall } from "@/lib/broker-calls/define";
 import type { Broker } from "@/server/broker/broker";
 import { startGrpc } from "@/server/grpc/listener";
@@ -29,7 +29,7 @@ export function registerMasterCalls(dispatcher: Dispatcher, broker: Broker): voi
         return z.encode(call.output, { value: await masterFor(session)[name](input as never) });
       } catch (error) {
         if (!(error instanceof GantryError)) throw error;
-        return { refusal: { code: error.code, message: error.message } };
+        return { refusal: { code: errorCode(error), message: error.message } };
       }
     });
   }

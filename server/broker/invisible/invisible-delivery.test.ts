@@ -92,6 +92,12 @@ describe("invisible time", () => {
     expect(offset()).toBe(20_000);
   });
 
+  it("looks past a blocked message group even when it may not wait", async () => {
+    const { send, texts } = await open();
+    for (const body of "aaaab") send(body, inGroup(body));
+    expect([await texts({ maxMessages: 1 }), await texts({ maxMessages: 1 })]).toEqual([["a"], ["b"]]);
+  });
+
   it("dead-letters a message after the group's attempts, and frees its message group", async () => {
     const { broker, store, send, texts, clock } = await open();
     await broker.admin.putGroup({ ...groupConfig("billing"), retryMaxTimes: 1 });

@@ -84,7 +84,7 @@ export class InvisibleDelivery {
     const waiter: Waiter = {
       receive: { ...receive, maxMessages: Math.min(receive.maxMessages, MAX_RECEIVE_MESSAGES) },
       filter,
-      isDue: receive.waitMs <= 0 || this.isStopping,
+      dueAtMs: receive.waitMs <= 0 || this.isStopping ? clock.monotonicMs() : undefined,
       finish: (outcome) => {
         if (isFinished) return;
         isFinished = true;
@@ -95,7 +95,7 @@ export class InvisibleDelivery {
       },
     };
     const timer = clock.after(Math.min(receive.waitMs, MAX_WAIT_MS), () => {
-      waiter.isDue = true;
+      waiter.dueAtMs ??= clock.monotonicMs();
       receivers.wake();
     });
     this.waitingCount++;

@@ -34,8 +34,8 @@ export interface Delivery {
 export interface Waiter {
   readonly receive: Receive;
   readonly filter: PullFilter | null;
-  /** Its time is up, so the next look at the queues is its last. */
-  isDue: boolean;
+  /** Set, on the monotonic clock, when its time is up. It ends once it has had a look at the queues. */
+  dueAtMs: number | undefined;
   finish(outcome: Delivery[] | Error): void;
 }
 
@@ -52,6 +52,8 @@ export interface ReceiverParts
 
 /** As in RocketMQ 5, a consumer that hangs loses its message after this long. */
 const MAX_RENEWAL_MS = 3 * 3600_000;
+/** How long a receive whose time is up may go on passing over messages that it cannot have. */
+const OVERTIME_MS = 250;
 const REMEMBERED_ATTEMPTS = 1024;
 
 /** One group's receives, which take their turns so that no two read the same place. */
@@ -145,7 +147,9 @@ export class Receivers {
 
   private async serve(lane: TopicLane, waiters: Set<Waiter>): Promise<void> {
     await this.startQueues(lane.topic);
-    for (const waiter of [...waiters]) {
+    const queued = [...waiters];
+    let isSearching = false;
+    for (const waiter of queued) {
       if (!waiters.has(waiter)) continue;
       const { isOrderly } = this.check(lane.topic);
       const { filter, receive } = waiter;
@@ -155,10 +159,12 @@ export class Receivers {
       await collector.collect();
       const deliveries = waiters.has(waiter) ? this.handOut(collector.found, receive) : [];
       if (deliveries.length > 0) waiter.finish(deliveries);
-      else if (collector.hasAdvanced || collector.found.size > 0) this.mustRunAgain = true;
+      else if (collector.hasAdvanced || collector.found.size > 0) isSearching = true;
       else break;
     }
-    for (const waiter of [...waiters]) if (waiter.isDue) waiter.finish([]);
+    this.mustRunAgain ||= isSearching;
+    const overdueMs = this.parts.clock.monotonicMs() - (isSearching ? OVERTIME_MS : 0);
+    for (const waiter of queued) if ((waiter.dueAtMs ?? Infinity) <= overdueMs) waiter.finish([]);
   }
 
   private check(topic: string): { isOrderly: boolean } {
