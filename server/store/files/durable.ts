@@ -25,6 +25,19 @@ export async function makeDurableDirectory(disk: Disk, path: string): Promise<vo
   await disk.syncDirectory(dirname(path));
 }
 
+/** An earlier start may have made these folders and died before syncing them. One that is barred to us is not ours. */
+export async function syncAncestors(disk: Disk, path: string): Promise<void> {
+  const parent = dirname(path);
+  if (parent === path) return;
+  try {
+    await disk.syncDirectory(parent);
+  } catch (error) {
+    if (["EACCES", "EPERM", "EROFS", "EINVAL"].includes(errorCode(error) ?? "")) return;
+    throw error;
+  }
+  await syncAncestors(disk, parent);
+}
+
 /** At every moment the file or its `.bak` is whole. */
 export async function replaceFile(disk: Disk, path: string, bytes: Buffer, keepBackup = true): Promise<void> {
   await makeDurableDirectory(disk, dirname(path));

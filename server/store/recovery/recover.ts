@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Engine } from "../engine";
-import { makeDurableDirectory, syncFile, zeroFrom } from "../files/durable";
+import { makeDurableDirectory, syncAncestors, syncFile, zeroFrom } from "../files/durable";
 import { formatBounds, loadBounds } from "../files/state-file";
 import { eraseFrom, rewriteAndSync, setAside } from "../log/log-tail";
 import type { Fault, RecoveryReport } from "../reports";
@@ -106,6 +106,7 @@ export async function restore(
   for (const folder of [paths.root, paths.gantry, join(paths.root, "config")]) {
     if (disk.stat(folder)) await disk.syncDirectory(folder);
   }
+  if (survey.isNew && !isInMemory) await syncAncestors(disk, paths.root);
   await settleSegments(engine, survey, plan.log, isInMemory);
   await trimTail(engine, plan.log, report, isInMemory);
   log.checkedFromOffset = plan.log.fromOffset;

@@ -14,6 +14,7 @@ import { checkStore } from "./check-store";
 import { Dice } from "./dice";
 import { Machine, type Life } from "./machine";
 import { Model, Violation } from "./model";
+import { watch } from "./watch";
 import { Workload } from "./workload";
 
 const DIRECTORY = "/data/store";
@@ -112,7 +113,9 @@ class Simulation {
     this.trace(`recovered ${JSON.stringify(store.positions())} ${JSON.stringify(store.recovery.notes)}`);
     await life.run("the check", checkStore(store, machine.disk, model));
     checkDeliveries(model);
-    this.watch(store, life);
+    store.storeHost = encodeHost("127.0.0.1", 10911);
+    store.onCleanup(() => this.tally.cleanups++);
+    watch(store, life, model, this.trace);
     const broker = openBroker({ store, settings, clock: life.clock, log });
     checkTables(broker, model);
     return { broker, workload: new Workload(broker, model, life, dice) };
@@ -209,52 +212,6 @@ class Simulation {
       clock,
       logger,
       delayLevelsMs: levels,
-    };
-  }
-
-  /** Shows the model each append and cleanup, and holds the store to what it says is synced. */
-  private watch(store: Store, life: Life): void {
-    const { model } = this;
-    const [append, appendBatch] = [store.append.bind(store), store.appendBatch.bind(store)];
-    const note: Model["noteAppend"] = (message, result) => {
-      model.noteAppend(message, result);
-      this.trace(
-        `  ${result.logOffset} ${message.topic} ${message.queueId} ${result.queueOffset} ${model.log.at(-1)?.sent?.id ?? message.properties}`,
-      );
-    };
-    store.storeHost = encodeHost("127.0.0.1", 10911);
-    store.append = (message, privileged) => {
-      if (life.ending) throw new Error("The process is dead");
-      const result = append(message, privileged);
-      note(message, result);
-      return result;
-    };
-    store.appendBatch = (messages) => {
-      const results = appendBatch(messages);
-      messages.forEach((message, index) => note(message, results[index] as (typeof results)[number]));
-      return results;
-    };
-    const deleteTopic = store.deleteTopic.bind(store);
-    store.deleteTopic = async (topic) => {
-      const [history, before] = [model.topic(topic), store.positions().written];
-      this.trace(`${topic} is deleted before ${before}`);
-      history.deletionsAsked.push(before);
-      await deleteTopic(topic);
-      if (life.ending) return;
-      history.deletedBefore = before;
-      history.consumed.clear();
-    };
-    store.beforeCleanup(async ({ minLogOffset }) => {
-      this.trace(`cleanup to ${minLogOffset}`);
-      model.cleanedTo = Math.max(model.cleanedTo, minLogOffset);
-    });
-    store.onCleanup(() => this.tally.cleanups++);
-    const { onEnd } = life;
-    life.onEnd = (ending) => {
-      const { flushed, dispatched } = store.positions();
-      const seenByConsumers = this.settings.flushDiskType === "SYNC_FLUSH" ? dispatched : 0;
-      model.syncedEnd = Math.max(model.syncedEnd, Math.min(model.end, Math.max(flushed, seenByConsumers)));
-      onEnd(ending);
     };
   }
 

@@ -1,0 +1,62 @@
+import type { AppendResult, Store } from "@/server/store/store";
+import type { Life } from "./machine";
+import type { Model } from "./model";
+
+/** Shows the model each append, deletion and cleanup of one life, and holds the store to what it says is synced. */
+export function watch(store: Store, life: Life, model: Model, trace: (line: string) => void): void {
+  const [append, appendBatch] = [store.append.bind(store), store.appendBatch.bind(store)];
+  const deleteTopic = store.deleteTopic.bind(store);
+  const unconfirmedDeletions = new Map<string, number>();
+
+  function confirmDeletion(topic: string): void {
+    const before = unconfirmedDeletions.get(topic);
+    if (before === undefined) return;
+    unconfirmedDeletions.delete(topic);
+    model.topic(topic).deletedBefore = before;
+    model.topic(topic).consumed.clear();
+  }
+
+  const note: Model["noteAppend"] = (message, result) => {
+    // A topic may start a new life only once the end of its last one is durable.
+    confirmDeletion(message.topic);
+    model.noteAppend(message, result);
+    const subject = model.log.at(-1)?.sent?.id ?? message.properties.replace(/[\u0001\u0002]/g, " ");
+    trace(`  ${result.logOffset} ${message.topic} ${message.queueId} ${result.queueOffset} ${subject}`);
+  };
+
+  store.append = (message, privileged) => {
+    if (life.ending) throw new Error("The process is dead");
+    const result = append(message, privileged);
+    note(message, result);
+    return result;
+  };
+  store.appendBatch = (messages) => {
+    const results = appendBatch(messages);
+    messages.forEach((message, index) => note(message, results[index] as AppendResult));
+    return results;
+  };
+  store.deleteTopic = async (topic) => {
+    const before = store.positions().written;
+    trace(`${topic} is deleted before ${before}`);
+    model.topic(topic).deletionsAsked.push(before);
+    if (store.status().state === "writable" || store.status().state === "disk-full")
+      unconfirmedDeletions.set(topic, before);
+    await deleteTopic(topic);
+    if (!life.ending) confirmDeletion(topic);
+  };
+  store.beforeCleanup(async ({ minLogOffset }) => {
+    trace(`cleanup to ${minLogOffset}`);
+    model.cleanedTo = Math.max(model.cleanedTo, minLogOffset);
+  });
+
+  const { onEnd } = life;
+  life.onEnd = (ending) => {
+    const { flushed, dispatched } = store.positions();
+    const seenByConsumers = store.writePath === "sync" ? dispatched : 0;
+    model.syncedEnd = Math.max(model.syncedEnd, Math.min(model.end, Math.max(flushed, seenByConsumers)));
+    for (const [topic, before] of unconfirmedDeletions) {
+      if (before > 0 && !store.topicDeletions().has(topic)) confirmDeletion(topic);
+    }
+    onEnd(ending);
+  };
+}
