@@ -93,7 +93,10 @@ describe("a slave's store", () => {
       const crashed = new Promise((resolve) => {
         options.disk.onOperation = () => void (step++ === lastStep && resolve(options.disk.crash()));
       });
-      const done = change(slave, sent).then(() => (isDone = true) && options.disk.crash());
+      const done = change(slave, sent).then(() => {
+        isDone = true;
+        return options.disk.crash();
+      });
       const reopened = await openStore({
         ...options,
         disk: await Promise.race([crashed, done]),

@@ -37,7 +37,12 @@ function filler(logOffset: number, sizeBytes: number, storeTimestamp: number): B
   return encodeRecord(message, { queueOffset: 0, logOffset, storeTimestamp, storeHost: NO_HOST, withChecksum });
 }
 
-function* fillersFor(from: number, to: number, isSegmentEnd: boolean, timestamp: number): Generator<Buffer> {
+function* fillersFor(
+  from: number,
+  to: number,
+  isSegmentEnd: boolean,
+  timestamp: number,
+): Generator<Buffer, void, void> {
   if (!isSegmentEnd) {
     for (let at = from; at < to; at += MAX_FILLER_BYTES) {
       if (to - at < MAX_FILLER_BYTES + FULL_FILLER_BYTES) return yield filler(at, to - at, timestamp);

@@ -114,7 +114,7 @@ export class IndexWriter {
 
   private async writeDirtySlots(file: IndexFile, handle: DiskFile): Promise<void> {
     const dirty = file.dirtySlotPages;
-    for (let first = dirty.indexOf(1), end = 0; first >= 0; first = dirty.indexOf(1, end)) {
+    for (let first = dirty.indexOf(1), end: number; first >= 0; first = dirty.indexOf(1, end)) {
       for (end = first; dirty[end] === 1 && end - first < PAGES_A_WRITE;) dirty[end++] = 0;
       try {
         await handle.write(this.slotBytes(file, first, end), INDEX_HEADER_BYTES + first * SLOT_PAGE_BYTES);
