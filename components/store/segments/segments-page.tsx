@@ -26,15 +26,18 @@ export function SegmentsPage() {
     <Page title={t("title")} description={t("description")} actions={actions}>
       <QueryView query={segments}>
         {(log) => (
-          <UrlTabs
-            label={t("title")}
-            tabs={[
-              { id: "segments", label: t("tabs.segments"), count: log.segmentCount, content: <Overview log={log} /> },
-              { id: "records", label: t("tabs.records"), content: <RecordBrowser /> },
-              { id: "queues", label: t("tabs.queues"), content: <QueueBrowser /> },
-              { id: "index", label: t("tabs.index"), content: <IndexBrowser /> },
-            ]}
-          />
+          <>
+            <KeyFigures log={log} />
+            <UrlTabs
+              label={t("title")}
+              tabs={[
+                { id: "segments", label: t("tabs.segments"), count: log.segmentCount, content: <Overview log={log} /> },
+                { id: "records", label: t("tabs.records"), content: <RecordBrowser /> },
+                { id: "queues", label: t("tabs.queues"), content: <QueueBrowser /> },
+                { id: "index", label: t("tabs.index"), content: <IndexBrowser /> },
+              ]}
+            />
+          </>
         )}
       </QueryView>
     </Page>
@@ -42,29 +45,34 @@ export function SegmentsPage() {
 }
 
 function Overview({ log }: { log: SegmentList }) {
+  return (
+    <>
+      <LogMap log={log} />
+      <SegmentTable log={log} />
+    </>
+  );
+}
+
+function KeyFigures({ log }: { log: SegmentList }) {
   const t = useTranslations("segments.figures");
   const format = useFormat();
   const { min, written, flushed } = log.positions;
   const [slowest] = log.readers;
   return (
-    <>
-      <Figures>
-        <Figure label={t("size")} value={<Bytes value={written - min} />} />
-        <Figure
-          label={t("segments")}
-          value={<Count value={log.segmentCount} />}
-          hint={t("eachOf", { size: format.bytes(log.segmentBytes) })}
-        />
-        <Figure label={t("oldest")} value={<Time relative value={log.oldestStoreTimestamp} />} />
-        <Figure label={t("unflushed")} value={<Bytes value={written - flushed} />} />
-        <Figure
-          label={t("furthestBehind")}
-          value={<Bytes value={slowest ? Math.max(0, written - slowest.logOffset) : 0} />}
-          hint={slowest?.group ?? t("nobodyBehind")}
-        />
-      </Figures>
-      <LogMap log={log} />
-      <SegmentTable log={log} />
-    </>
+    <Figures>
+      <Figure label={t("size")} value={<Bytes value={written - min} />} />
+      <Figure
+        label={t("segments")}
+        value={<Count value={log.segmentCount} />}
+        hint={t("eachOf", { size: format.bytes(log.segmentBytes) })}
+      />
+      <Figure label={t("oldest")} value={<Time relative value={log.oldestStoreTimestamp} />} />
+      <Figure label={t("unflushed")} value={<Bytes value={written - flushed} />} />
+      <Figure
+        label={t("furthestBehind")}
+        value={<Bytes value={slowest ? Math.max(0, written - slowest.logOffset) : 0} />}
+        hint={slowest?.group ?? t("nobodyBehind")}
+      />
+    </Figures>
   );
 }

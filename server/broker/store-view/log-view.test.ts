@@ -172,7 +172,9 @@ test("damage is shown for what it is, and the records after it can still be read
 
 test("segments are counted alike as records pass and after a restart, and show where groups are", async () => {
   await client.commit("slow", "orders", 10);
+  running.disk.fail({ operation: "read", path: /commitlog/, times: Infinity });
   const live = await countedSegments();
+  running.disk.clearFaults();
   const topics = live.items.flatMap(({ content }) => content.topics);
   expect(topics.filter(({ topic }) => topic === "__proto__").reduce((all, { records }) => all + records, 0)).toBe(50);
   const unread = sent.find(({ topic, queueOffset }) => topic === "orders" && queueOffset === 10);

@@ -39,6 +39,7 @@ export class SegmentContents {
   private readonly work: OnDemandWork;
   private readonly stopListening: Unsubscribe;
   private live = new Tally(-1);
+  private passedUntil = -1;
 
   constructor(
     private readonly browsed: BrowsedStore,
@@ -82,13 +83,16 @@ export class SegmentContents {
     const position = logOffset % store.geometry.segmentBytes;
     if (position === 0 || logOffset !== this.live.end) {
       const base = logOffset - position;
+      // All that follows a segment's last record is its end marker.
+      const isRoll = position === 0 && this.tallies.get(base - store.geometry.segmentBytes) === this.live;
+      if (isRoll && this.live.end === this.passedUntil) this.live.end = base;
       // An offset that comes again means that the log was cut.
       if (logOffset < this.tallyOf(base).end) this.tallies.delete(base);
       if (position === 0) this.forgetBefore(store.positions().min);
       this.live = this.tallyOf(base);
-      if (logOffset !== this.live.end) return;
     }
-    this.live.add(topic, sizeBytes);
+    if (logOffset === this.live.end) this.live.add(topic, sizeBytes);
+    this.passedUntil = logOffset + sizeBytes;
   }
 
   private forgetBefore(logOffset: number): void {
