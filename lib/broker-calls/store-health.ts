@@ -13,7 +13,9 @@ const percentilesSchema = z.object({
 const flushStatusSchema = z.object({
   writePath: z.enum(["mapped", "sync", "transient", "plain"]),
   isSyncFlush: z.boolean(),
-  replication: z.enum(["none", "async", "sync", "slave"]),
+  replication: z
+    .enum(["none", "async", "sync", "behind", "slave"])
+    .describe("`behind` is `sync` with no replica keeping up"),
   replicas: z.number(),
   flushIntervalMs: z.number(),
   positions: positionsSchema,

@@ -5,6 +5,7 @@ import { flushStatusCall } from "@/lib/broker-calls/store-health";
 import { ManualClock } from "@/server/base/testing/manual-clock";
 import { diskFindings } from "@/server/console/findings/store";
 import { startTestBroker } from "@/server/remoting/testing/test-broker";
+import { flushStatus } from "./flush-status";
 
 const SEGMENT_BYTES = 16_384;
 let running, client, clock;
@@ -96,6 +97,19 @@ test.each([
   await running.store.flush();
   expect((await client.call(flushStatusCall)).atRiskBytes.powerFails).toBe(0);
 });
+
+test.each([
+  ["ASYNC_MASTER", 10, "async", 40],
+  ["SYNC_MASTER", 10, "sync", 0],
+  ["SYNC_MASTER", 60_000, "behind", 40],
+])(
+  "a dead disk under %s, with replicas %i ms behind, costs what the nearest lacks",
+  async (brokerRole, lagMs, replication, diskDies) => {
+    await start({ brokerRole });
+    const status = flushStatus(running.broker, { bytes: [900, 40], timesMs: [lagMs, lagMs] });
+    expect(status).toMatchObject({ replication, replicas: 2, atRiskBytes: { diskDies } });
+  },
+);
 
 test("the readings hold each group's lag in messages and in time", async () => {
   await start();

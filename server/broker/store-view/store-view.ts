@@ -1,4 +1,4 @@
-import type { MetricSample, Readings } from "@/lib/broker-calls/metrics";
+import type { MetricSample, Reading, Readings } from "@/lib/broker-calls/metrics";
 import type { FlushStatus, Recovery } from "@/lib/broker-calls/store-health";
 import type { Disk } from "@/server/store/disk/disk";
 import type { Broker } from "../broker";
@@ -28,11 +28,9 @@ export class StoreView {
   }
 
   flush(): FlushStatus {
-    const lags = this.outsideReadings().replicaLagBytes ?? [];
-    return flushStatus(
-      this.broker,
-      lags.map(([, lagBytes]) => Number(lagBytes)),
-    );
+    const { replicaLagBytes = [], replicaLagTime = [] } = this.outsideReadings();
+    const values = (readings: Reading[]) => readings.map(([, value]) => Number(value));
+    return flushStatus(this.broker, { bytes: values(replicaLagBytes), timesMs: values(replicaLagTime) });
   }
 
   recovery(): Recovery {

@@ -11,7 +11,7 @@ export async function sampleBroker(admin: AdminClient, node: BrokerRef): Promise
   return { startedAt, readings: { ...readings, ...(node.brokerId === MASTER_ID && (await sampleLag(admin, node))) } };
 }
 
-export function sampleOfStatus(status: ReadonlyMap<string, string>): MetricSample {
+function sampleOfStatus(status: ReadonlyMap<string, string>): MetricSample {
   const figure = (key: string) => Number(status.get(key));
   const readings: Readings = {};
   const report = (metric: keyof Readings, value: number) => {
