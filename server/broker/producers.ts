@@ -1,6 +1,6 @@
 import type { Clock } from "@/server/base/clock";
 import { ensure, newMap } from "./maps";
-import { checkGroupName } from "./names";
+import { checkGroupName, MAX_GROUP_LENGTH } from "./names";
 import { CLIENT_EXPIRY_MS, type ClientIdentity, type Peer } from "./peer";
 import { Refusal } from "./refusal";
 import { Signal } from "./signal";
@@ -23,7 +23,8 @@ export class Producers {
   constructor(private readonly clock: Clock) {}
 
   heartbeat(client: ClientIdentity, group: string): void {
-    checkGroupName(group);
+    // A producer group names no file and no topic, so any characters will do.
+    if (group.length > MAX_GROUP_LENGTH) checkGroupName(group);
     const groups = ensure(this.groupsOfPeer, client.peer, () => new Set<string>());
     const isNew = !groups.has(group);
     if (isNew && groups.size >= MAX_GROUPS_PER_PEER) {

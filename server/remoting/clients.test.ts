@@ -62,6 +62,26 @@ describe("a group's members", () => {
     });
   });
 
+  test("are registered even if another group in the heartbeat has a bad name", async () => {
+    const { client } = await brokerWithOrders();
+    const consumerDataSet = [{ groupName: "../escape" }, { groupName: "billing" }];
+    const heartbeat = { clientID: "mixed", consumerDataSet, producerDataSet: [{ groupName: "shop.web" }] };
+    expect((await client.request(RequestCode.HEART_BEAT, {}, JSON.stringify(heartbeat))).remark).toContain(
+      "illegal characters",
+    );
+    expect(await memberIds(client)).toEqual(["mixed"]);
+  });
+
+  test("may give a subscription's version in nanoseconds, as the Go client does", async () => {
+    const { client } = await brokerWithOrders(1);
+    const { code, fields } = pullRequest("billing", "orders", 0, { expression: null });
+    for (let subVersion = 1_700_000_000_123_456_789n, round = 0; round < 20; round++, subVersion += 1_234_567n) {
+      const consumer = `{"groupName":"billing","subscriptionDataSet":[{"topic":"orders","subVersion":${subVersion}}]}`;
+      await client.invoke(RequestCode.HEART_BEAT, {}, `{"clientID":"go","consumerDataSet":[${consumer}]}`);
+      expect((await client.request(code, { ...fields, subVersion: String(subVersion) })).code).toBe(0);
+    }
+  });
+
   test("are shown with the queue that they are stuck on, and with an id that two share", async () => {
     const { gantry, clock, client } = await brokerWithOrders(3);
     await client.join("billing", { orders: "*" });
@@ -127,6 +147,15 @@ describe("a connection", () => {
     const socket = await rawSocket(gantry);
     await new Promise((resolve) => socket.resume().on("close", resolve));
     expect((await client.send("orders", "x")).code).toBe(0);
+  });
+
+  test("that pipelines more look-ups than fit its socket gets them all", async () => {
+    const { client } = await brokerWithOrders();
+    await client.send("orders", Buffer.alloc(1024 * 1024));
+    const views = Array.from({ length: 80 }, () =>
+      client.request(RequestCode.VIEW_MESSAGE_BY_ID, { offset: 0 }).then(({ code }) => code),
+    );
+    expect(new Set(await Promise.all(views))).toEqual(new Set([0]));
   });
 
   test("that never reads is given little, however many of its long polls are woken", async () => {

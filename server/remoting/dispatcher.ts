@@ -46,6 +46,11 @@ export class Dispatcher {
     });
   }
 
+  /** For an answer that takes a while and may be large. It waits its turn; see `Session.read`. */
+  handleRead(code: number, handler: (request: Command, session: Session) => Promise<Answer>): void {
+    this.handle(code, (request, session) => session.read(() => handler(request, session)));
+  }
+
   handleRaw(code: number, handler: RawHandler): void {
     if (this.handlers.has(code)) throw new Error(`Request code ${code} has two handlers`);
     this.handlers.set(code, handler);
@@ -58,7 +63,9 @@ export class Dispatcher {
     this.calls.set(definition.code, definition);
     this.handle(definition.code, async (request, session) => {
       if (definition.access === "write" && this.role.current === "read-only") this.role.requireMaster();
-      return { body: JSON.stringify((await answer(parseInput(definition, request.body), session)) ?? null) };
+      const input = parseInput(definition, request.body);
+      const run = async () => ({ body: JSON.stringify((await answer(input, session)) ?? null) });
+      return definition.access === "read" && !session.connection.peer.inProcess ? session.read(run) : run();
     });
   }
 

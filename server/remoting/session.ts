@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { stringifyRocketmqJson } from "@/server/base/rocketmq-json";
 import type { ClientNotice, Peer } from "@/server/broker/peer";
 import { Refusal } from "@/server/broker/refusal";
@@ -5,9 +6,10 @@ import { encodeHost } from "@/server/message/host";
 import { RequestCode, type Connection, type OutgoingCommand } from "@/server/protocol";
 import { offsetTable } from "./bodies";
 
-/** Reads of stored messages that one connection may have under way, and waiting for their turn. */
+/** Reads of messages and reports that one connection may have under way, and waiting for their turn. */
 const MAX_READS_RUNNING = 8;
 const MAX_READS_WAITING = 1024;
+const CONGESTION_CHECK_MS = 10;
 
 /** What the broker knows of one remoting connection. */
 export class Session implements Peer {
@@ -47,7 +49,8 @@ export class Session implements Peer {
     if (mustWait) await new Promise<void>((resolve) => this.readsWaiting.push(resolve));
     else this.readsRunning++;
     try {
-      if (mustWait && (this.congested || this.connection.closed)) throw tooFarBehind();
+      while (this.congested && !this.connection.closed) await delay(CONGESTION_CHECK_MS);
+      if (this.connection.closed) throw new Refusal("busy", "The connection has closed.");
       return await action();
     } finally {
       const next = this.readsWaiting.shift();

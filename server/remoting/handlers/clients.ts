@@ -1,13 +1,14 @@
 import { z } from "zod";
 import type { Broker } from "@/server/broker/broker";
 import type { Subscription } from "@/server/broker/members";
-import { checkGroupName } from "@/server/broker/names";
+import { Refusal } from "@/server/broker/refusal";
 import { queueCountOf } from "@/server/broker/topics";
 import { badRequest, decodeBody, messageQueueSchema, RequestCode, type MessageQueue } from "@/server/protocol";
 import { jsonAnswer } from "../bodies";
 import type { Dispatcher } from "../dispatcher";
 
 const MAX_CLIENT_ID_LENGTH = 1024;
+const MAX_LIST_LENGTH = 20_000;
 const clientIdSchema = z.string().min(1).max(MAX_CLIENT_ID_LENGTH);
 
 /** The C++ client sends an enum's position where the others send its name. Some spell the names in their own case. */
@@ -24,6 +25,7 @@ function enumOf(...names: [string, ...string[]]) {
 const listOf = <Item extends z.ZodType>(item: Item) =>
   z
     .array(item)
+    .max(MAX_LIST_LENGTH)
     .nullish()
     .transform((items) => items ?? []);
 
@@ -67,7 +69,7 @@ const lockSchema = z.object({ clientId: clientIdSchema, consumerGroup: z.string(
 
 const isBroadcast = (model: string | number | null | undefined) => model === 0 || /^broadcasting$/i.test(String(model));
 
-type Parts = Pick<Broker, "clients" | "members" | "producers" | "filters" | "locks" | "topics">;
+type Parts = Pick<Broker, "clients" | "members" | "producers" | "filters" | "locks" | "topics" | "groups">;
 
 export function registerClients(dispatcher: Dispatcher, parts: Parts): void {
   const { clients, members, producers, filters } = parts;
@@ -77,11 +79,17 @@ export function registerClients(dispatcher: Dispatcher, parts: Parts): void {
     if (session.connection.closed) return;
     const client = { peer: session, clientId: heartbeat.clientID, language, version };
     session.language = language;
-    for (const { groupName } of heartbeat.producerDataSet) if (groupName !== "") producers.heartbeat(client, groupName);
-    for (const { groupName, messageModel, subscriptionDataSet, ...rest } of heartbeat.consumerDataSet) {
-      const membership = { group: groupName, broadcast: isBroadcast(messageModel), subscriptions: subscriptionDataSet };
-      clients.consumerHeartbeat(client, { ...rest, ...membership });
-    }
+    const producerGroups = heartbeat.producerDataSet.map(({ groupName }) => groupName).filter(Boolean);
+    const memberships = heartbeat.consumerDataSet.map(({ groupName, messageModel, subscriptionDataSet, ...rest }) => ({
+      ...rest,
+      group: groupName,
+      broadcast: isBroadcast(messageModel),
+      subscriptions: subscriptionDataSet,
+    }));
+    runAll([
+      ...producerGroups.map((group) => () => producers.heartbeat(client, group)),
+      ...memberships.map((membership) => () => clients.consumerHeartbeat(client, membership)),
+    ]);
   });
 
   dispatcher.handle(RequestCode.UNREGISTER_CLIENT, ({ fields }, session) => {
@@ -104,7 +112,21 @@ export function registerClients(dispatcher: Dispatcher, parts: Parts): void {
   registerLocks(dispatcher, parts);
 }
 
-function registerLocks(dispatcher: Dispatcher, { locks, topics }: Parts): void {
+/** One heartbeat speaks for all of a process's groups, so one that is refused must not keep the others out. */
+function runAll(steps: (() => void)[]): void {
+  let refusal: Refusal | undefined;
+  for (const step of steps) {
+    try {
+      step();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusal ??= error;
+    }
+  }
+  if (refusal) throw refusal;
+}
+
+function registerLocks(dispatcher: Dispatcher, { locks, topics, groups }: Parts): void {
   function exists({ topic, queueId }: MessageQueue): boolean {
     const config = topics.get(topic);
     return config !== undefined && queueId >= 0 && queueId < queueCountOf(config);
@@ -112,7 +134,7 @@ function registerLocks(dispatcher: Dispatcher, { locks, topics }: Parts): void {
 
   dispatcher.handle(RequestCode.LOCK_BATCH_MQ, ({ body }) => {
     const { clientId, consumerGroup, mqSet } = decodeBody(lockSchema, body);
-    checkGroupName(consumerGroup);
+    groups.require(consumerGroup);
     const locked = mqSet.filter(
       (queue) => exists(queue) && locks.lock(consumerGroup, queue.topic, queue.queueId, clientId),
     );

@@ -23,14 +23,14 @@ export function registerGroups(dispatcher: Dispatcher, parts: Parts, address: ()
     admin.deleteGroup(fields.string("groupName"), fields.boolean("removeOffset") || fields.boolean("cleanOffset")),
   );
 
-  dispatcher.handle(RequestCode.GET_CONSUME_STATS, async ({ fields }, session) => {
+  dispatcher.handleRead(RequestCode.GET_CONSUME_STATS, async ({ fields }, session) => {
     const group = fields.string("consumerGroup");
     const topic = fields.get("topic")?.trim();
     session.inspectedGroup = group;
     return jsonAnswer(await consumeStats(group, topicsReadBy(group, parts, topic), parts));
   });
 
-  dispatcher.handle(RequestCode.GET_BROKER_CONSUME_STATS, async ({ fields }) => {
+  dispatcher.handleRead(RequestCode.GET_BROKER_CONSUME_STATS, async ({ fields }) => {
     const consumeStatsList = [];
     let totalDiff = 0;
     for (const { groupName } of groups.all()) {
@@ -45,7 +45,7 @@ export function registerGroups(dispatcher: Dispatcher, parts: Parts, address: ()
     return jsonAnswer({ brokerAddr: address(), consumeStatsList, totalDiff });
   });
 
-  dispatcher.handle(RequestCode.QUERY_CONSUME_TIME_SPAN, async ({ fields }) => {
+  dispatcher.handleRead(RequestCode.QUERY_CONSUME_TIME_SPAN, async ({ fields }) => {
     const { topicName, readQueueNums } = topics.require(fields.string("topic"));
     const spans = queueIds(readQueueNums).map((queueId) => timeSpan(fields.string("group"), topicName, queueId, parts));
     return jsonAnswer({ consumeTimeSpanSet: await Promise.all(spans) });

@@ -57,7 +57,8 @@ function readPull({ fields }: Command, peer: Session): Pull {
       sysFlag & HAS_SUBSCRIPTION
         ? { type: fields.get("expressionType") || "TAG", expression: fields.string("subscription", "") }
         : undefined,
-    subscriptionVersion: fields.integer("subVersion", 0),
+    // The Go client's is in nanoseconds, past 2^53, so it must be rounded just as the heartbeat's number is.
+    subscriptionVersion: Number(fields.get("subVersion") ?? 0),
   };
 }
 

@@ -32,11 +32,11 @@ export function registerQueries(dispatcher: Dispatcher, { store }: Pick<Broker, 
     };
   });
 
-  dispatcher.handle(RequestCode.VIEW_MESSAGE_BY_ID, ({ fields }, session) =>
-    session.read(async () => ({ body: (await messageAt(store, fields.integer("offset"))).record })),
-  );
+  dispatcher.handleRead(RequestCode.VIEW_MESSAGE_BY_ID, async ({ fields }) => ({
+    body: (await messageAt(store, fields.integer("offset"))).record,
+  }));
 
-  dispatcher.handle(RequestCode.QUERY_MESSAGE, ({ fields }, session) => session.read(() => queryByKey(store, fields)));
+  dispatcher.handleRead(RequestCode.QUERY_MESSAGE, ({ fields }) => queryByKey(store, fields));
 }
 
 export async function messageAt(store: Store, logOffset: number): Promise<StoredMessage> {

@@ -27,7 +27,7 @@ const TIME_BANDS: readonly (readonly [label: string, belowMs: number])[] = [
 ];
 
 export function registerStatistics(dispatcher: Dispatcher, parts: Parts): void {
-  dispatcher.handle(RequestCode.GET_BROKER_RUNTIME_INFO, async () => {
+  dispatcher.handleRead(RequestCode.GET_BROKER_RUNTIME_INFO, async () => {
     const figures = { ...processFigures(parts), ...trafficFigures(parts), ...(await storeFigures(parts)) };
     return jsonAnswer({ table: new Map(Object.entries(figures).map(([name, value]) => [name, String(value)])) });
   });

@@ -29,7 +29,7 @@ export function registerTopics(dispatcher: Dispatcher, parts: Parts): void {
     jsonAnswer({ topicList: topics.systemNames() }),
   );
 
-  dispatcher.handle(RequestCode.GET_TOPIC_STATS_INFO, async ({ fields }) => {
+  dispatcher.handleRead(RequestCode.GET_TOPIC_STATS_INFO, async ({ fields }) => {
     const topic = fields.string("topic");
     const rows = queueIds(queueCountOf(topics.require(topic))).map(async (queueId) => {
       const [minOffset, maxOffset] = [store.minOffset(topic, queueId), store.maxOffset(topic, queueId)];
