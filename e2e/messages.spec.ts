@@ -91,6 +91,14 @@ test("filters live in the URL, show their mistakes, and can be saved and exporte
   await expect(rows(page)).toHaveCount(3);
 });
 
+test("a scan can be stopped, and goes on when asked", async ({ page }) => {
+  await page.route("**/scan?*", () => {}, { times: 1 });
+  await visit(page, product, "/topics/orders?tag=refunded");
+  await click(page, "Stop");
+  await click(page, "Go on");
+  await expect(rows(page)).toHaveCount(7);
+});
+
 test("a message keeps every digit when shown, copied and sent again as an edited copy", async ({ page, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await visit(page, product, "/topics/orders?sql=amount%3D7");

@@ -24,14 +24,26 @@ const STATUS_BY_RESPONSE_CODE = new Map<number, number>([
   [ResponseCode.REQUEST_CODE_NOT_SUPPORTED, 501],
 ]);
 
+/** RocketMQ wraps some remarks in an exception's name, a Java stack frame and a link. */
+function explain(remark: string): string {
+  const [line = ""] = remark.split("\n");
+  const cause = line
+    .replace(/^(\w+\.)+\w+Exception: /, "")
+    .replace(/, (\w+\.)+[\w$]+\(\w+\.java:\d+\)$/, "")
+    .trim();
+  const isAboutAccess = /AclException|access ?key|signature/i.test(line);
+  return isAboutAccess
+    ? `${cause.replace(/\.$/, "")}. Set consoleAccessKey and consoleSecretKey to an admin account.`
+    : cause;
+}
+
 /** A broker answered, with a response code other than success. */
 export class BrokerRefusal extends HttpError {
   constructor(
     readonly responseCode: number,
     remark: string | undefined,
   ) {
-    // RocketMQ follows some remarks with a link and a Java stack frame.
-    const detail = remark?.split("\n")[0]?.trim() || `The broker refused with code ${responseCode}.`;
+    const detail = explain(remark ?? "") || `The broker refused with code ${responseCode}.`;
     super(STATUS_BY_RESPONSE_CODE.get(responseCode) ?? 422, "broker-refused", detail);
   }
 }

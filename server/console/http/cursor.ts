@@ -1,13 +1,18 @@
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { z } from "zod";
 import { badRequest } from "./problem";
 
+const MAX_POSITION_BYTES = 1024 * 1024;
+
+/** Compressed, because the offsets of thousands of queues must fit in a URL. */
 export function encodeCursor(position: unknown): string {
-  return Buffer.from(JSON.stringify(position)).toString("base64url");
+  return deflateRawSync(JSON.stringify(position)).toString("base64url");
 }
 
 export function decodeCursor<Position>(cursor: string, schema: z.ZodType<Position>): Position {
   try {
-    return schema.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));
+    const json = inflateRawSync(Buffer.from(cursor, "base64url"), { maxOutputLength: MAX_POSITION_BYTES });
+    return schema.parse(JSON.parse(json.toString()));
   } catch {
     throw badRequest("cursor: not one that this list gave out. Start again without it.");
   }

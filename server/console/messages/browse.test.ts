@@ -104,6 +104,16 @@ describe("across brokers", () => {
     expect(times).toEqual(times.toSorted((x, y) => (from === "newest" ? y - x : x - y)));
   });
 
+  it("pages through more queues than one request covers, with a cursor that fits a URL", async () => {
+    const topic = await app.topicWith(1024, "broker-a");
+    for (const n of range(0, 300))
+      await app.clients["broker-a"].send(topic, "x", { queueId: (n * 331) % 1024, properties: { n: String(n) } });
+    expect(numbers(await read(topic, { limit: 200 }))).toEqual(range(0, 300).reverse());
+    expect((await app.api(listMessages, { params: { topic }, query: { limit: 1 } })).nextCursor.length).toBeLessThan(
+      1000,
+    );
+  });
+
   it("tails new matches, resumes from its cursor, and counts what came too fast", async () => {
     const topic = await app.topicWith(2);
     const turn = async (query) => {

@@ -75,7 +75,9 @@ async function matchesOn(
     lookup = addUp(lookup, page.lookup);
     cursor = page.nextCursor;
   } while (cursor !== null && matches.length < limit);
-  return { matches, start, hasMore: cursor !== null, lookup };
+  // If this page takes none of them, the next must still not begin with what has been written since.
+  const below = start.below ?? (matches[0] ? matches[0].record.logOffset + 1 : null);
+  return { matches, start: { ...start, below }, hasMore: cursor !== null, lookup };
 }
 
 async function searchKey(
