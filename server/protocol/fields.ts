@@ -78,15 +78,6 @@ export class Fields {
     return (first | 0x20) === 0x74 && this.textAt(span).toLowerCase() === "true";
   }
 
-  /** The value as UTF-8, without making a string of it. The bytes are the client's, unchecked. */
-  bytes(name: string): Buffer | undefined {
-    const span = this.find(name);
-    if (span < 0) return undefined;
-    const start = this.spans[span + 2] as number;
-    const end = this.spans[span + 3] as number;
-    return end < 0 ? unescapeJson(this.source, start, ~end) : this.source.subarray(start, end);
-  }
-
   toMap(): Map<string, string> {
     const map = new Map<string, string>();
     for (let span = 0; span < this.spans.length; span += SPAN) {
@@ -102,7 +93,7 @@ export class Fields {
   private textAt(span: number): string {
     const start = this.spans[span + 2] as number;
     const end = this.spans[span + 3] as number;
-    if (end < 0) return unescapeJson(this.source, start, ~end).toString();
+    if (end < 0) return unescapeJson(this.source, start, ~end);
     return internText(this.source, start, end);
   }
 

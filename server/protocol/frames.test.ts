@@ -81,7 +81,7 @@ describe("frames", () => {
 
   it("read escaped pairs, and the last of two fields with one name", () => {
     const { fields } = decodeFrame(jsonFrame('{"code":1,"extFields":{"a":"x","a":"\\ud83d\\ude00\\u4e2d\\/"}}'));
-    expect(fields.bytes("a").toString()).toBe("😀中/");
+    expect(fields.get("a")).toBe("😀中/");
     expect(fields.toObject()).toEqual({ a: "😀中/" });
   });
 

@@ -30,9 +30,12 @@ export function escapeLength(source: Buffer, at: number, end: number): number {
   return at + 6 <= end && hexUnit(source, at + 2) >= 0 ? 6 : 0;
 }
 
-/** The UTF-8 of a JSON string's content, whose escapes `escapeLength` has accepted. */
-export function unescapeJson(source: Buffer, start: number, end: number): Buffer {
-  const target = Buffer.allocUnsafe(end - start);
+/** Every send has escaped properties, and nearly all fit here. */
+const scratch = Buffer.allocUnsafeSlow(4096);
+
+/** The text of a JSON string's content, whose escapes `escapeLength` has accepted. */
+export function unescapeJson(source: Buffer, start: number, end: number): string {
+  const target = end - start <= scratch.length ? scratch : Buffer.allocUnsafe(end - start);
   let length = 0;
   for (let at = start; at < end;) {
     const byte = source[at] as number;
@@ -56,5 +59,5 @@ export function unescapeJson(source: Buffer, start: number, end: number): Buffer
       length += target.write(isPair ? String.fromCharCode(unit, next) : String.fromCharCode(unit), length);
     }
   }
-  return target.subarray(0, length);
+  return target.toString(undefined, 0, length);
 }

@@ -1,7 +1,8 @@
 import { NO_BYTES } from "./fields";
 
 const INITIAL_BYTES = 8 * 1024;
-const MAX_SPARE_BYTES = 256 * 1024;
+/** Enough for a few connections that each take a full write of pulls. Growing a block afresh costs page faults. */
+const MAX_SPARE_BYTES = 8 * 1024 * 1024;
 const MAX_SPARES = 64;
 /** Below this, copying a piece costs less than handing it to the socket on its own. */
 const COPY_BELOW_BYTES = 4096;
@@ -10,6 +11,19 @@ const HEX_DIGITS = Uint8Array.from(Buffer.from("0123456789ABCDEF"));
 
 /** Blocks between uses, so that an idle connection holds none and a busy one allocates none. */
 const spares: Buffer[] = [];
+let spareBytes = 0;
+
+function takeBlock(): Buffer {
+  const spare = spares.pop();
+  spareBytes -= spare?.length ?? 0;
+  return spare ?? Buffer.allocUnsafeSlow(INITIAL_BYTES);
+}
+
+function returnBlock(block: Buffer): void {
+  if (spares.length >= MAX_SPARES || spareBytes + block.length > MAX_SPARE_BYTES) return;
+  spares.push(block);
+  spareBytes += block.length;
+}
 
 /**
  * The bytes for one write to a socket: a block that is written in place, and large pieces that are
@@ -28,7 +42,7 @@ export class OutputBuffer {
 
   reserve(count: number): void {
     if (this.at + count <= this.block.length) return;
-    if (this.block === NO_BYTES) this.block = spares.pop() ?? Buffer.allocUnsafeSlow(INITIAL_BYTES);
+    if (this.block === NO_BYTES) this.block = takeBlock();
     if (this.at + count <= this.block.length) return;
     const grown = Buffer.allocUnsafeSlow(Math.max(this.at + count, this.block.length * 2));
     this.block.copy(grown, 0, 0, this.at);
@@ -114,9 +128,7 @@ export class OutputBuffer {
 
   clear(): void {
     const { block, releases } = this;
-    if (block !== NO_BYTES && block.length <= MAX_SPARE_BYTES && spares.length < MAX_SPARES) {
-      spares.push(block);
-    }
+    if (block !== NO_BYTES) returnBlock(block);
     this.block = NO_BYTES;
     this.at = 0;
     if (this.referencedBytes === 0) return;

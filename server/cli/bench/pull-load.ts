@@ -1,8 +1,16 @@
+import type { Socket } from "node:net";
 import { GantryError } from "@/server/base/errors";
-import { connect, RequestCode, ResponseCode, type Connection, type RemotingClient } from "@/server/protocol";
-import type { Load, LoadShape } from "./load";
+import {
+  encodeFrame,
+  RequestCode,
+  ResponseCode,
+  signRequest,
+  type Command,
+  type RemotingClient,
+} from "@/server/protocol";
+import { openLoadConnection } from "./answer-reader";
+import { combine, type Load, type LoadShape } from "./load";
 import type { Meter } from "./meter";
-import { SILENCE_LIMIT_MS } from "./send-load";
 import type { Target } from "./target";
 
 const MESSAGES_PER_PULL = 32;
@@ -36,37 +44,58 @@ export function pullRequest(group: string, topic: string, queueId: number, queue
   return { code: RequestCode.PULL_MESSAGE, fields: { ...position, ...waiting, ...subscription } };
 }
 
-/** Reads from `share` of the way into the backlog to its end, then from its start, until the connection closes. */
-async function pullAround(connection: Connection, topic: string, backlog: Backlog, share: number, meter: Meter) {
-  let offset = backlog.start + Math.floor((backlog.end - backlog.start) * share);
-  for (;;) {
-    const startMs = performance.now();
-    const answer = await connection.request(
-      pullRequest("gantry-bench", topic, backlog.queueId, offset),
-      SILENCE_LIMIT_MS,
-    );
-    const next = answer.fields.integer("nextBeginOffset", backlog.start);
-    if (answer.code === ResponseCode.SUCCESS) meter.succeeded(performance.now() - startMs, next - offset);
-    else meter.failed(answer.code, answer.remark);
-    offset = next < backlog.end ? next : backlog.start;
-  }
+/** Reads a backlog to its end, then from its start again. */
+interface Cursor {
+  backlog: Backlog;
+  offset: number;
+  sentAtMs: number;
 }
 
-export async function startPullLoad(backlogs: Backlog[], shape: LoadShape, meter: Meter): Promise<Load> {
+function pullOnOneConnection(
+  address: string,
+  cursors: Cursor[],
+  { topic, credentials }: LoadShape,
+  meter: Meter,
+): Load {
+  const freeSlots = cursors.map((_, slot) => slot);
+
+  function onReady(socket: Socket, nowMs: number): void {
+    const frames = freeSlots.splice(0).map((opaque) => {
+      const cursor = cursors[opaque] as Cursor;
+      const request = pullRequest("gantry-bench", topic, cursor.backlog.queueId, cursor.offset);
+      cursor.sentAtMs = nowMs;
+      return encodeFrame(credentials ? signRequest(request, credentials) : request, { opaque });
+    });
+    if (frames.length > 0) socket.write(Buffer.concat(frames));
+  }
+
+  function onAnswer(answer: Command, nowMs: number): void {
+    const cursor = cursors[answer.opaque] as Cursor;
+    const { start, end } = cursor.backlog;
+    const next = answer.fields.integer("nextBeginOffset", start);
+    if (answer.code === ResponseCode.SUCCESS) meter.succeeded(nowMs - cursor.sentAtMs, next - cursor.offset);
+    else meter.failed(answer.code, answer.remark);
+    cursor.offset = next < end ? next : start;
+    freeSlots.push(answer.opaque);
+  }
+
+  return openLoadConnection(address, { onAnswer, onReady });
+}
+
+/** The pulls in flight start evenly spread over the backlog. */
+export function startPullLoad(backlogs: Backlog[], shape: LoadShape, meter: Meter): Load {
   if (backlogs.length === 0) throw new GantryError("no-backlog", `The topic ${shape.topic} has no messages to pull.`);
   const addresses = [...new Set(backlogs.map(({ address }) => address))];
-  const connections: Connection[] = [];
-  const loops: Promise<void>[] = [];
-  const loopCount = shape.connections * shape.inFlight;
-  for (let index = 0; index < shape.connections; index++) {
-    connections.push(await connect(addresses[index % addresses.length] as string, { credentials: shape.credentials }));
-  }
-  connections.forEach((connection, index) => {
-    const own = backlogs.filter(({ address }) => address === addresses[index % addresses.length]);
-    for (let slot = 0; slot < shape.inFlight; slot++) {
-      const backlog = own[loops.length % own.length] as Backlog;
-      loops.push(pullAround(connection, shape.topic, backlog, loops.length / loopCount, meter));
-    }
+  const loads = Array.from({ length: shape.connections }, (_, connection) => {
+    const address = addresses[connection % addresses.length] as string;
+    const own = backlogs.filter((backlog) => backlog.address === address);
+    const cursors = Array.from({ length: shape.inFlight }, (_, slot) => {
+      const index = connection * shape.inFlight + slot;
+      const backlog = own[index % own.length] as Backlog;
+      const share = index / (shape.connections * shape.inFlight);
+      return { backlog, offset: backlog.start + Math.floor((backlog.end - backlog.start) * share), sentAtMs: 0 };
+    });
+    return pullOnOneConnection(address, cursors, shape, meter);
   });
-  return { ended: Promise.race(loops), stop: () => connections.forEach((connection) => connection.close()) };
+  return combine(loads);
 }

@@ -58,7 +58,7 @@ async function measurePulls(client: RemotingClient, targets: Target[], options: 
   if (held < options.backlog)
     await measureSends(targets, { ...options, messages: options.backlog - held }, new Meter());
   const meter = new Meter(options.pid);
-  const load = await startPullLoad(await findBacklogs(client, targets, options.topic), shapeOf(options), meter);
+  const load = startPullLoad(await findBacklogs(client, targets, options.topic), shapeOf(options), meter);
   return measure(load, meter, options.warmup, options.duration);
 }
 

@@ -1,12 +1,10 @@
-import { connect } from "node:net";
-import { errorMessage, GantryError } from "@/server/base/errors";
-import { FrameReader, parseAddress, ResponseCode } from "@/server/protocol";
+import type { Socket } from "node:net";
+import { ResponseCode, type Command } from "@/server/protocol";
+import { openLoadConnection } from "./answer-reader";
 import { combine, type Load, type LoadShape } from "./load";
 import type { Meter } from "./meter";
 import { FIRST_NUMBER, SendFrames } from "./send-frames";
 import type { Target } from "./target";
-
-export const SILENCE_LIMIT_MS = 30_000;
 
 /** Shared by the connections of a load, so that each message has its own key. */
 interface Sequence {
@@ -21,13 +19,11 @@ function sendOnOneConnection(
   sequence: Sequence,
   meter: Meter,
 ): Load {
-  const socket = connect({ port: 0, ...parseAddress(address), noDelay: true, timeout: SILENCE_LIMIT_MS });
-  const reader = new FrameReader();
   const sentAtMs = new Float64Array(inFlight);
   const freeSlots = Array.from({ length: inFlight }, (_, slot) => slot);
   let output = Buffer.allocUnsafe(inFlight * frames.maxFrameBytes);
 
-  function fillSlots(nowMs: number): void {
+  function onReady(socket: Socket, nowMs: number): void {
     let length = 0;
     while (freeSlots.length > 0 && sequence.next < sequence.end) {
       const slot = freeSlots.pop() as number;
@@ -39,26 +35,14 @@ function sendOnOneConnection(
     if (freeSlots.length === inFlight) socket.destroy();
   }
 
-  function takeAnswers(chunk: Buffer): void {
-    const nowMs = performance.now();
-    reader.push(chunk);
-    for (let answer = reader.next(); answer; answer = reader.next()) {
-      if (!answer.isResponse) continue;
-      const slot = answer.opaque - FIRST_NUMBER;
-      if (answer.code === ResponseCode.SUCCESS) meter.succeeded(nowMs - (sentAtMs[slot] as number));
-      else meter.failed(answer.code, answer.remark);
-      freeSlots.push(slot);
-    }
-    fillSlots(nowMs);
+  function onAnswer(answer: Command, nowMs: number): void {
+    const slot = answer.opaque - FIRST_NUMBER;
+    if (answer.code === ResponseCode.SUCCESS) meter.succeeded(nowMs - (sentAtMs[slot] as number));
+    else meter.failed(answer.code, answer.remark);
+    freeSlots.push(slot);
   }
 
-  const ended = new Promise<void>((resolve, reject) => {
-    const lose = (cause: unknown) => reject(new GantryError("lost-broker", `Lost ${address}: ${errorMessage(cause)}.`));
-    socket.on("connect", () => fillSlots(performance.now())).on("data", takeAnswers);
-    socket.on("end", () => lose("it closed the connection")).on("timeout", () => lose("it stopped answering"));
-    socket.on("error", lose).on("close", () => resolve());
-  });
-  return { ended, stop: () => socket.destroy() };
+  return openLoadConnection(address, { onAnswer, onReady });
 }
 
 /** Connections are dealt out over the brokers. Messages are numbered from `first`. */

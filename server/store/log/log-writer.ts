@@ -14,6 +14,9 @@ const RESERVE_STEP_BYTES = 8 * MIB;
 const PAGE_BYTES = 4096;
 /** A full buffer is committed early. */
 const BUFFER_BYTES: Record<WritePath, number> = { mapped: 0, plain: 64 * 1024, sync: MIB, transient: 16 * MIB };
+/** Larger writes get larger pages in the cache, and a sync after a small write then has more to go through. */
+const ZEROS = Buffer.alloc(64 * 1024);
+const ZERO_STEP_BYTES = MIB;
 const EMPTY = Buffer.alloc(0);
 
 /**
@@ -29,6 +32,7 @@ export class LogWriter {
   /** Blocks exist up to here, so a write cannot meet a full disk. */
   private reservedOffset = 0;
   private reserveAgainAtOffset = 0;
+  private zeroedOffset = 0;
   private reserving: Promise<void> | null = null;
 
   constructor(
@@ -64,6 +68,7 @@ export class LogWriter {
       throw this.context.health.fail("writing the commit log", error);
     }
     log.committedOffset = log.writtenOffset;
+    if (this.path === "sync" && this.zeroedOffset < log.writtenOffset + ZEROS.length) this.zeroAhead(segment);
   }
 
   /** Opens the segment at the written position, and has the one after it made ahead. */
@@ -72,7 +77,7 @@ export class LogWriter {
     const segment = this.guard(() => log.writableSegmentAt(log.writtenOffset));
     this.segment = segment;
     this.endOffset = segment.endOffset;
-    this.reservedOffset = this.reserveAgainAtOffset = log.writtenOffset;
+    this.reservedOffset = this.reserveAgainAtOffset = this.zeroedOffset = log.writtenOffset;
     if (this.path === "mapped" && !this.guard(() => segment.mapping)) this.path = "plain";
     this.target = this.path === "mapped" ? segment.mapping!.bytes : this.buffer;
     this.context.clock.afterTurn(() => this.prepareNext(segment));
@@ -138,6 +143,23 @@ export class LogWriter {
     if (!isReserved || this.segment !== segment) return;
     this.reservedOffset = Math.max(this.reservedOffset, to);
     this.reserveAgainAtOffset = to === segment.endOffset ? to : to - RESERVE_STEP_BYTES / 2;
+  }
+
+  /**
+   * The first sync of a block that is only reserved must also commit the file system's journal. Zeros ahead of the
+   * writer pay for that once a step. They are written on this thread, so that they cannot land on a record.
+   */
+  private zeroAhead(segment: Segment): void {
+    const from = Math.max(this.zeroedOffset, this.log.writtenOffset);
+    const to = Math.min(from - (from % ZEROS.length) + ZERO_STEP_BYTES, this.reservedOffset);
+    try {
+      for (let at = from; at < to; at = this.zeroedOffset) {
+        this.zeroedOffset = Math.min(to, at - (at % ZEROS.length) + ZEROS.length);
+        segment.file!.writeSync(ZEROS.subarray(0, this.zeroedOffset - at), at - segment.baseOffset);
+      }
+    } catch {
+      // Nothing depends on the zeros. A failing disk is met, and reported, by the next record.
+    }
   }
 
   private prepareNext(current: Segment): void {
