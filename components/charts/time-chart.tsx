@@ -120,7 +120,7 @@ function Plot({ grid, unit, lines, thresholds = [], marks = [], stacked, top = 0
           strokeDasharray={line.isDotted ? "2 3" : undefined}
           fill={colorOf(line, index)}
           fillOpacity={stacked ? 0.3 : lines.length > 2 ? 0 : 0.1}
-          dot={(dot: DotItemDotProps) => loneDot(dot, line.values, colorOf(line, index))}
+          dot={loneDots(line.values, colorOf(line, index))}
           activeDot={false}
           isAnimationActive={false}
         />
@@ -133,9 +133,11 @@ function Plot({ grid, unit, lines, thresholds = [], marks = [], stacked, top = 0
 }
 
 /** A value between two gaps has no line to show it. */
-function loneDot({ cx, cy, index }: DotItemDotProps, values: ChartLine["values"], color: string) {
-  const isLone = values[index] != null && values[index - 1] == null && values[index + 1] == null;
-  return isLone ? <circle key={index} cx={cx} cy={cy} r={2} fill={color} /> : null;
+function loneDots(values: ChartLine["values"], color: string) {
+  const isLone = (step: number) => values[step] != null && values[step - 1] == null && values[step + 1] == null;
+  if (!values.some((_, step) => isLone(step))) return false;
+  return ({ cx, cy, index }: DotItemDotProps) =>
+    isLone(index) ? <circle key={index} cx={cx} cy={cy} r={2} fill={color} /> : null;
 }
 
 /** Each line's value at the shared cursor, or else its latest. */

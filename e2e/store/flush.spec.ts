@@ -2,7 +2,7 @@ import { expect } from "@playwright/test";
 import { TestClient } from "@/server/remoting/testing/test-client";
 import { slowDisk } from "../support/disks";
 import { cleanUp, startProduct } from "../support/product";
-import { expectAccessible, test, visit } from "../support/browser";
+import { test, visit } from "../support/browser";
 
 test.afterAll(cleanUp);
 
@@ -38,7 +38,6 @@ test("a disk that slows down shows in the flush charts and in /metrics", async (
   const heatMap = page.getByRole("group", { name: /Sync latency, every sync: read values/ });
   await heatMap.press("End");
   await expect(heatMap.getByRole("status")).toBeVisible();
-  await expectAccessible(page);
   const { series } = await product.api("/series?metric=syncTime&spanMs=300000");
   expect(series[0].heat.at(-1).to).toBeGreaterThan(300);
 

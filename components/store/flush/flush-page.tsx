@@ -1,5 +1,6 @@
 "use client";
 import { useTranslations } from "next-intl";
+import { memo } from "react";
 import { MetricChart, MetricHeatMap, type MetricLine, RangePicker } from "@/components/charts";
 import { Bytes, Duration, Figure, Figures, Page, QueryView } from "@/components/ui";
 import type { FlushStatus } from "@/lib/broker-calls/store-health";
@@ -44,7 +45,8 @@ function KeyFigures({ status: { syncTimeMs, positions, unflushedAgeMs } }: { sta
   );
 }
 
-function Charts() {
+/** The figures above change every second, which must not redraw eight charts. */
+const Charts = memo(function Charts() {
   const t = useTranslations("flush.charts");
   const node = useChartNode();
   if (!node) return null;
@@ -86,4 +88,4 @@ function Charts() {
       <MetricChart {...card("written")} lines={[line("logBytes", t("appended"))]} />
     </div>
   );
-}
+});
