@@ -49,7 +49,7 @@ test("delayed messages, timers and retries are listed with their due times", asy
   await page.getByRole("searchbox", { name: "Filter by topic, key or group" }).fill("rem-2");
   await expect(page.getByRole("row")).toHaveCount(2);
   await page.getByRole("link", { name: "REM-2" }).click();
-  await expect(page.getByText("TIMER_DELIVER_MS")).toBeVisible();
+  await expect(page.getByRole("main")).toContainText(String(dueMs));
 });
 
 test("an open transaction shows its checks, and one that was set aside commits when checked again", async ({

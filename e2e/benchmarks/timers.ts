@@ -1,17 +1,12 @@
 // What a million pending timers cost in memory, beside a million plain messages, and how soon a start has them again.
-import { readFileSync } from "node:fs";
 import { listDelayedCall, pendingSummaryCall } from "@/lib/broker-calls/pending";
 import { TestClient } from "@/server/remoting/testing/test-client";
-import type { Product } from "../support/product";
-import { createTopic, startBroker, timeMs } from "./support/broker";
+import { createTopic, resourcesOf, startBroker, timeMs } from "./support/broker";
 
 const COUNT = 1_000_000;
 const IN_FLIGHT = 256;
 
-/** Without the pages of mapped files, which the kernel can take back. */
-function ownMemoryMib({ process: { child } }: Product): number {
-  return Math.round(Number(/RssAnon:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))![1]) / 1024);
-}
+const ownMemoryMib = (product) => resourcesOf(product)["private MiB"];
 
 const rows = {};
 for (const kind of ["plain", "timers"]) {

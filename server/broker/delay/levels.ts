@@ -91,6 +91,10 @@ export class Levels {
     const wanted = stop < 0 ? entries : entries.slice(0, stop);
     const [first] = wanted;
     const messages = first ? await store.readMessages(SCHEDULE_TOPIC, level - 1, first.queueOffset, wanted.length) : [];
+    const expected = wanted.find((entry) => !entry.isLost);
+    if (entries.length === 0 || (expected && messages[0]?.queueOffset !== expected.queueOffset)) {
+      throw new Error(`delay level ${level} cannot be read at offset ${this.nextOffset(level)}`);
+    }
     let index = 0;
     for (const entry of wanted) {
       const message = messages[index];

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { checkAgainCall, listOpenTransactionsCall, listSetAsideCall } from "@/lib/broker-calls/pending";
 import { decodeMessages } from "@/server/message/stored-message";
 import { RequestCode } from "@/server/protocol";
+import { StoreError } from "@/server/store/errors";
 import { logOffsetOf, startHeld } from "../testing/held";
 
 const COMMIT = 8;
@@ -205,4 +206,22 @@ test("a slave decides nothing, and resumes the checks once it is the master", as
 test("rejectTransactionMessage refuses a half message", async () => {
   const { client } = await startHeld({ rejectTransactionMessage: true });
   expect((await client.send("orders", "a", { properties: { TRAN_MSG: "true" } })).code).toBe(16);
+});
+
+test("a commit whose message could not follow its op record is completed by the next start, once", async () => {
+  const held = await startHeld();
+  const sent = await prepare(held, "a");
+  const { store } = held.node;
+  const append = store.append.bind(store);
+  store.append = (message, privileged) => {
+    if (message.topic === "orders") throw new StoreError("disk-full", "The disk is full.");
+    return append(message, privileged);
+  };
+  expect((await end(held, sent, COMMIT)).code).toBe(14);
+  await held.restart();
+  await end(held, sent, ROLLBACK);
+  await expect.poll(() => held.bodies()).toEqual(["a"]);
+  await held.restart();
+  await end(held, sent, COMMIT);
+  expect(await held.bodies()).toEqual(["a"]);
 });
