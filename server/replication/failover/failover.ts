@@ -135,8 +135,9 @@ export class Failover implements Mode {
   }
 
   private confirm(logOffset: number): void {
-    this.confirmed = Math.max(this.confirmed, logOffset);
-    this.parts.store.setVisibleLimit(this.confirmed);
+    if (logOffset <= this.confirmed) return;
+    this.confirmed = logOffset;
+    this.parts.store.setVisibleLimit(logOffset);
   }
 
   private async poll(): Promise<number> {
@@ -248,7 +249,7 @@ export class Failover implements Mode {
       onConfirmed: (end) => this.confirm(end),
     });
     this.confirmed = confirmedLogOffset;
-    this.confirm(confirmedLogOffset);
+    store.setVisibleLimit(confirmedLogOffset);
     this.office = { epoch, term, lease, stopListening: store.onCommitted(() => term.onAck()) };
     this.leaderlessSinceMs = undefined;
     master.feed(term);

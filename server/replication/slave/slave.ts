@@ -12,6 +12,8 @@ import { LogReceiver } from "./log-receiver";
 import { TableReceiver } from "./table-receiver";
 
 const RETRY_MS = 500;
+/** Asking the name servers for the master means registering with them, topics and all. */
+const SEARCH_MS = 1000;
 const REFUSED_RETRY_MS = 3000;
 const RESYNC_CONTACT_MS = 30_000;
 
@@ -102,7 +104,7 @@ export class Slave {
     if (this.resyncing) return RETRY_MS;
     try {
       await (this.following = this.followOnce());
-      return RETRY_MS;
+      return SEARCH_MS;
     } catch (error) {
       if (this.stopping.signal.aborted || this.resyncing) return RETRY_MS;
       const problem = error instanceof ReplicaRefusal ? error.problem : null;
@@ -112,13 +114,17 @@ export class Slave {
           ? " Resync it from the console's Replication page."
           : "";
       if (cause !== this.upstream.cause)
-        this.parts.log.warn(`Cannot follow the master ${this.upstream.masterAddress}. ${cause}${cure}`);
+        this.parts.log.warn(
+          `Cannot follow the master ${this.upstream.masterAddress ?? "of this slave"}.  ${cause}${cure}`,
+        );
       this.update({ state: problem ?? "failing", cause });
       return problem ? REFUSED_RETRY_MS : RETRY_MS;
     }
   }
 
   private async followOnce(): Promise<void> {
+    const { state, cause } = this.parts.store.status();
+    if (state !== "writable") throw new Error(cause ?? "Its store cannot write.");
     const master = await this.options.findMaster();
     if (!master) return this.update({ state: "no-master", cause: null });
     this.update({ masterAddress: master.brokerAddr });
