@@ -114,7 +114,9 @@ try {
     console.log(
       `start after a ${stop}: ${durationMs} ms, ${checkedRecords} records checked, ${queueEntriesAdded} replayed`,
     );
+    const startMs = performance.now();
     await store.close();
+    console.log(`stop: ${Math.round(performance.now() - startMs)} ms`);
   }
 } finally {
   rmSync(directory, { recursive: true, force: true });

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { ManualClock } from "@/server/base/testing/manual-clock";
 import { encodeHost } from "@/server/message/host";
 import { decodeMessages } from "@/server/message/stored-message";
+import { diskError } from "./disk/disk-error";
 import { plainDisk, systemDisk } from "./disk/system-disk";
 import { SimulatedDisk } from "./disk/testing/simulated-disk";
 import { openTestStore, temporaryDirectory, testMessage } from "./testing/test-store";
@@ -114,6 +115,29 @@ describe("asynchronous flush", () => {
     disk.capacityBytes = 2 ** 30;
     expect(store.append(testMessage())).toMatchObject({ logOffset: 0, queueOffset: 0 });
     expect(disk.unreservedWrites()).toEqual([]);
+  });
+});
+
+describe("a checkpoint of hundreds of queues", () => {
+  const fill = (store) => Array.from({ length: 210 }, (_, queueId) => store.append(testMessage({ queueId })));
+
+  it("writes every queue's file", async () => {
+    const options = { directory: temporaryDirectory(), settings: small };
+    const store = await openTestStore(options);
+    fill(store);
+    await store.close();
+    const again = await openTestStore(options);
+    expect([again.recovery.outcome, again.queues().length]).toEqual(["sound", 210]);
+    await again.close();
+  });
+
+  it("stops writing if the file system's sync fails, even for lack of room", async () => {
+    const disk = new SimulatedDisk();
+    disk.syncAllAfter = (_, write) => write().then(() => Promise.reject(diskError("ENOSPC", "syncfs", "/store")));
+    const store = await openTestStore({ disk, settings: small });
+    fill(store);
+    await expect(store.deleteTopic("other")).rejects.toThrow(/ENOSPC/);
+    expect(store.status().state).toBe("read-only");
   });
 });
 

@@ -18,6 +18,11 @@ export interface Disk {
   /** Removes a file or a whole tree. A missing path is not an error. Open files and mappings stay readable. */
   remove(path: string): Promise<void>;
   syncDirectory(path: string): Promise<void>;
+  /**
+   * Runs `write`, then makes every file and name on the folder's file system durable in one call, which for thousands
+   * of small files is far cheaper than a sync each. Absent where the system cannot do it and report a failure.
+   */
+  syncAllAfter?: (directory: string, write: () => Promise<void>) => Promise<void>;
   /** The file system that holds `path`. */
   space(path: string): DiskSpace;
   /** Locks byte 0 of the file, creating it if need be. Null when another holder has the lock. */

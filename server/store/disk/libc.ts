@@ -14,6 +14,7 @@ export interface Libc {
   residency(address: bigint, lengthBytes: number, pages: Uint8Array): boolean;
   allocateSync(fd: number, position: number, lengthBytes: number, path: string): void;
   allocate(fd: number, position: number, lengthBytes: number, path: string): Promise<void>;
+  syncFileSystem(fd: number, path: string): Promise<void>;
   /** False when another holder has byte 0. */
   lockFirstByte(fd: number, path: string): boolean;
 }
@@ -53,6 +54,7 @@ function bind(koffi: typeof Koffi): Libc {
   const msync = self.func("int msync(uintptr_t, size_t, int)");
   const mincore = self.func("int mincore(uintptr_t, size_t, void *)");
   const fallocate = self.func("int fallocate(int, int, int64_t, int64_t)");
+  const syncfs = self.func("int syncfs(int)");
   const fcntl = self.func("int fcntl(int, int, ...)");
   const offThread = limitedCalls(() => koffi.errno());
   const failure = (errno: number, call: string, path: string) => diskError(getSystemErrorName(-errno), call, path);
@@ -82,6 +84,10 @@ function bind(koffi: typeof Koffi): Libc {
     async allocate(fd, position, lengthBytes, path) {
       const errno = await offThread(fallocate, fd, 0, position, lengthBytes);
       if (errno !== 0) throw failure(errno, "fallocate", path);
+    },
+    async syncFileSystem(fd, path) {
+      const errno = await offThread(syncfs, fd);
+      if (errno !== 0) throw failure(errno, "syncfs", path);
     },
     lockFirstByte(fd, path) {
       // struct flock: type (2), whence (2), padding (4), start (8), length (8), pid (4), padding (4)

@@ -1,4 +1,5 @@
 import * as fs from "node:fs";
+import { release } from "node:os";
 import type { DirectoryEntry, Disk, FileStat } from "./disk";
 import { hasCode } from "./disk-error";
 import { lockByProcessId, lockFirstByte } from "./file-lock";
@@ -27,6 +28,7 @@ function createDisk(mappingLibc: Libc | null): Disk {
     rename: (from, to) => fs.renameSync(from, to),
     remove: (path) => fs.promises.rm(path, { recursive: true, force: true }),
     syncDirectory,
+    syncAllAfter: mappingLibc && reportsSyncfsErrors() ? syncAllAfter.bind(null, mappingLibc) : undefined,
     space(path) {
       const { bsize, blocks, bavail } = fs.statfsSync(path);
       return { totalBytes: blocks * bsize, freeBytes: bavail * bsize };
@@ -36,6 +38,23 @@ function createDisk(mappingLibc: Libc | null): Disk {
       return libc ? lockFirstByte(libc, path) : lockByProcessId(path);
     },
   };
+}
+
+/** Before Linux 5.8, `syncfs` claimed success whatever happened. */
+function reportsSyncfsErrors(): boolean {
+  const [major = 0, minor = 0] = release().split(".").map(Number);
+  return major > 5 || (major === 5 && minor >= 8);
+}
+
+/** `syncfs` reports only the failures since its descriptor was opened, so that comes before the writes. */
+async function syncAllAfter(libc: Libc, directory: string, write: () => Promise<void>): Promise<void> {
+  const fd = fs.openSync(directory, "r");
+  try {
+    await write();
+    await libc.syncFileSystem(fd, directory);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 function stat(path: string): FileStat | null {

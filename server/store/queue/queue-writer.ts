@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
+import { errorMessage } from "@/server/base/errors";
 import { readInt32, readInt64 } from "@/server/message/bytes";
 import type { StoreContext } from "../context";
-import type { DiskFile } from "../disk/disk";
+import type { Disk, DiskFile } from "../disk/disk";
 import { ENTRY_BYTES } from "../entry-tail";
-import { forEachLimited, syncFile, zeroFrom } from "../files/durable";
+import { forEachLimited, SyncFailure, syncFile, zeroFrom } from "../files/durable";
 import { parseOffsetFileName } from "../files/paths";
 import { isAllZero, readNow } from "../files/read-pool";
 import type { Audit } from "../recovery/audit";
@@ -13,6 +14,8 @@ import type { QueueTable } from "./queue-table";
 
 /** Files are written in groups and then synced, so that one journal commit serves the group. */
 const FILES_A_GROUP = 64;
+/** With more files than this, one sync of the whole file system is cheaper. */
+const MAX_SINGLE_SYNCS = 200;
 const CALLS_IN_FLIGHT = 2;
 /** Stay in memory after a save, for consumers that are just behind. */
 const KEPT_ENTRIES = 32;
@@ -58,11 +61,16 @@ export class QueueWriter {
     const { disk, paths } = this.context;
     for (const path of removals) await disk.remove(path);
     const folders = new Set(removals.map(dirname).filter((path) => disk.stat(path) !== null));
-    for (let start = 0; start < pieces.length; start += FILES_A_GROUP) {
-      await this.writeGroup(pieces.slice(start, start + FILES_A_GROUP), folders);
+    // Files that are only being compared are seldom written, so they need no sync of either kind.
+    const isBulk = pieces.length > MAX_SINGLE_SYNCS && !this.audit?.areFilesSynced;
+    if (isBulk && disk.syncAllAfter) await this.writeInBulk(disk.syncAllAfter, pieces);
+    else {
+      for (let start = 0; start < pieces.length; start += FILES_A_GROUP) {
+        await this.writeGroup(pieces.slice(start, start + FILES_A_GROUP), folders);
+      }
+      if (folders.size > 0) folders.add(paths.queues);
+      await forEachLimited(folders, CALLS_IN_FLIGHT, (path) => disk.syncDirectory(path));
     }
-    if (folders.size > 0) folders.add(paths.queues);
-    await forEachLimited(folders, CALLS_IN_FLIGHT, (path) => disk.syncDirectory(path));
     this.table.removals.splice(0, removals.length);
     for (const { queue, to } of pieces) {
       queue.isNew = false;
@@ -113,25 +121,42 @@ export class QueueWriter {
     for (const folder of [dirname(path), dirname(dirname(path)), paths.queues]) await disk.syncDirectory(folder);
   }
 
+  private async writeInBulk(syncAllAfter: NonNullable<Disk["syncAllAfter"]>, pieces: Piece[]): Promise<void> {
+    let isWritten = false;
+    const writeAll = async () => {
+      await forEachLimited(pieces, CALLS_IN_FLIGHT, async (piece) => {
+        const { file, position } = this.openFileOf(piece);
+        await this.writePiece(piece, file, position).finally(() => file.close());
+      });
+      isWritten = true;
+    };
+    await syncAllAfter(this.context.paths.queues, writeAll).catch((error: unknown) => {
+      throw isWritten ? new SyncFailure(errorMessage(error), { cause: error }) : error;
+    });
+  }
+
   private async writeGroup(pieces: Piece[], folders: Set<string>): Promise<void> {
     const opened: DiskFile[] = [];
     const written: DiskFile[] = [];
     try {
       await forEachLimited(pieces, CALLS_IN_FLIGHT, async (piece) => {
-        const { queue, from } = piece;
-        const { path, position } = placeOfEntry(this.context, queue, from);
-        if (queue.isNew) this.context.disk.makeDirectory(dirname(path));
-        const file = this.context.disk.open(path, "create");
+        const { file, position } = this.openFileOf(piece);
         opened.push(file);
         if (!(await this.writePiece(piece, file, position))) return;
         written.push(file);
-        if (queue.isNew || position === 0) folders.add(dirname(path));
-        if (queue.isNew) folders.add(dirname(dirname(path)));
+        if (piece.queue.isNew || position === 0) folders.add(dirname(file.path));
+        if (piece.queue.isNew) folders.add(dirname(dirname(file.path)));
       });
       await forEachLimited(written, CALLS_IN_FLIGHT, syncFile);
     } finally {
       for (const file of opened) file.close();
     }
+  }
+
+  private openFileOf({ queue, from }: Piece): { file: DiskFile; position: number } {
+    const { path, position } = placeOfEntry(this.context, queue, from);
+    if (queue.isNew) this.context.disk.makeDirectory(dirname(path));
+    return { file: this.context.disk.open(path, "create"), position };
   }
 
   /** Returns whether the file needs a sync. */
