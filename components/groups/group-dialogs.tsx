@@ -4,7 +4,7 @@ import { useRouter } from "next/navigation";
 import { type ComponentProps, useState } from "react";
 import { toast } from "sonner";
 import { BrokerChoice, BrokerResultsDialog } from "@/components/topics/broker-choice";
-import { Checkbox, ConfirmDialog, Count, Facts, Field, FormDialog, Input, Notice } from "@/components/ui";
+import { Checkbox, ConfirmDialog, Count, Facts, Field, Input, Notice } from "@/components/ui";
 import type { BrokerResult } from "@/lib/api/common";
 import { type GroupDetail, type GroupSettings, MAX_GROUP_LENGTH } from "@/lib/api/groups";
 import { useBrokers } from "@/lib/hooks/brokers";
