@@ -16,6 +16,8 @@ const STATE_TONES: Record<Journey["state"], Tone> = {
   half: "warn",
   "rolled-back": "bad",
   "check-limit": "bad",
+  recalled: "neutral",
+  "topic-deleted": "bad",
   unknown: "neutral",
 };
 

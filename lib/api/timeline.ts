@@ -71,7 +71,7 @@ export type Delivery = z.infer<typeof deliverySchema>;
 /** One message as its sender thinks of it, with every copy that the broker made. */
 export const journeySchema = z.object({
   topic: z.string().describe("The topic that it was sent to"),
-  state: z.enum(["stored", "delayed", "half", "rolled-back", "check-limit", "unknown"]),
+  state: z.enum(["stored", "delayed", "half", "rolled-back", "check-limit", "recalled", "topic-deleted", "unknown"]),
   message: messageSchema,
   events: z.array(timelineEventSchema),
   deliveries: z.array(deliverySchema),

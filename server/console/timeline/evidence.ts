@@ -1,5 +1,6 @@
 // Fetches what a timeline needs, within one deadline.
 import type { MessageFilters } from "@/lib/api/message-schema";
+import { type Fate, fatesCall } from "@/lib/broker-calls/pending";
 import { deadLetterTopic, HALF_TOPIC, OP_HALF_TOPIC, retryTopic, SCHEDULE_TOPIC, TIMER_TOPIC } from "@/lib/topic-names";
 import { errorCode, GantryError } from "@/server/base/errors";
 import { MergedScan } from "../messages/merged-scan";
@@ -41,6 +42,14 @@ export class Evidence {
       admin.broker(brokerName).then(async (broker) => (await sourceFor(admin, broker)).groupProgress(topic));
     this.progress.set(label, asking);
     return asking;
+  }
+
+  /** What a Gantry broker knows of a delayed or half record. Others cannot say. */
+  async fateOf({ brokerName, logOffset }: Located): Promise<Fate["state"]> {
+    const { admin } = this.services;
+    const broker = await admin.broker(brokerName);
+    if (!(await admin.supports(broker, fatesCall))) return "unknown";
+    return (await admin.call(broker, fatesCall, { logOffsets: [logOffset] })).fates[0]?.state ?? "unknown";
   }
 
   /** The record that ended a transaction. It has no key; its body is the queue offset of one of the half records. */

@@ -34,6 +34,14 @@ describe.each(["broker-a", "broker-b"])("on %s", (broker) => {
     await client().commit(group, topic, offset);
   }
 
+  it("does not show a timer as waiting once its topic is deleted", async () => {
+    const topic = await app.topicWith(1, broker);
+    const id = await store(topic, { TIMER_DELAY_SEC: "3600", KEYS: topic });
+    expect(await journeys(id)).toMatchObject([{ state: "delayed" }]);
+    await client().invoke(RequestCode.DELETE_TOPIC_IN_BROKER, { topic });
+    expect(await journeys(id)).toMatchObject([{ state: "topic-deleted" }]);
+  });
+
   it.each([
     ["a key", { KEYS: "order", UNIQ_KEY: "AB".repeat(16) }],
     ["no key of any kind", {}],

@@ -83,6 +83,8 @@ async function stateOf(
   const last = copies.at(-1) ?? copies[0];
   if (copies.some((record) => isReadable(record) || record.properties.RETRY_TOPIC) || groupOfTopic(last.topic))
     return { state: "stored" };
+  const fate = await evidence.fateOf(last);
+  if (fate === "recalled" || fate === "topic-deleted") return { state: fate };
   if (!isComplete) return { state: "unknown" };
   if (last.topic === CHECK_LIMIT_TOPIC) return { state: "check-limit" };
   if (last.topic !== HALF_TOPIC) return { state: "delayed" };
