@@ -1,18 +1,32 @@
+import {
+  AUTO_CREATE_TOPIC,
+  CHECK_LIMIT_TOPIC,
+  HALF_TOPIC,
+  OP_HALF_TOPIC,
+  SCHEDULE_TOPIC,
+  TIMER_TOPIC,
+  TRACE_TOPIC,
+} from "@/lib/topic-names";
 import { Refusal } from "./refusal";
 
-export const AUTO_CREATE_TOPIC = "TBW102";
-export const SCHEDULE_TOPIC = "SCHEDULE_TOPIC_XXXX";
-export const TIMER_TOPIC = "rmq_sys_wheel_timer";
+export {
+  AUTO_CREATE_TOPIC,
+  CHECK_LIMIT_TOPIC,
+  DEAD_LETTER_PREFIX,
+  HALF_TOPIC,
+  OP_HALF_TOPIC,
+  RETRY_PREFIX,
+  SCHEDULE_TOPIC,
+  TIMER_TOPIC,
+  TRACE_TOPIC,
+  deadLetterTopic,
+  retryTopic,
+} from "@/lib/topic-names";
+
 export const TIMER_DONE_TOPIC = "rmq_sys_wheel_timer_done";
-export const HALF_TOPIC = "RMQ_SYS_TRANS_HALF_TOPIC";
-export const OP_HALF_TOPIC = "RMQ_SYS_TRANS_OP_HALF_TOPIC";
-export const CHECK_LIMIT_TOPIC = "TRANS_CHECK_MAX_TIME_TOPIC";
-export const TRACE_TOPIC = "RMQ_SYS_TRACE_TOPIC";
 export const SELF_TEST_TOPIC = "SELF_TEST_TOPIC";
 export const OFFSET_MOVED_TOPIC = "OFFSET_MOVED_EVENT";
 export const BENCHMARK_TOPIC = "BenchmarkTest";
-export const RETRY_PREFIX = "%RETRY%";
-export const DEAD_LETTER_PREFIX = "%DLQ%";
 const SYSTEM_PREFIX = "rmq_sys_";
 
 /** A record keeps its topic's length in one signed byte. */
@@ -31,9 +45,6 @@ const BROKER_ONLY_TOPICS = new Set([
 ]);
 
 export const FIXED_SYSTEM_TOPICS = [...BROKER_ONLY_TOPICS, AUTO_CREATE_TOPIC, BENCHMARK_TOPIC, TRACE_TOPIC];
-
-export const retryTopic = (group: string): string => RETRY_PREFIX + group;
-export const deadLetterTopic = (group: string): string => DEAD_LETTER_PREFIX + group;
 
 /** Topics that only the broker writes to. */
 export const isBrokerOnlyTopic = (topic: string): boolean =>
