@@ -25,16 +25,6 @@ async function productWithOrders() {
   return { product, client };
 }
 
-test("ali-ons, which ignores the notice of a reset, still reads everything again", async () => {
-  const { product, client } = await productWithOrders();
-  const consumer = await startOnsConsumer(product.namesrvAddr, { group: "billing", topic: "orders" });
-  await expect.poll(() => client.committed("billing", "orders")).toBe(50);
-  await resetToStart(client);
-  await expect.poll(() => consumer.bodies).toEqual([...BODIES, ...BODIES]);
-  await expect.poll(() => client.committed("billing", "orders")).toBe(50);
-  await consumer.close();
-});
-
 test("a reset that was answered holds after the broker is killed", async () => {
   const { product, client } = await productWithOrders();
   await client.join("billing", { orders: "*" });
@@ -43,4 +33,15 @@ test("a reset that was answered holds after the broker is killed", async () => {
   const consumer = await TestClient.connect((await product.restart("SIGKILL")).brokerAddr);
   expect(await consumer.pull("billing", "orders", 50, { commit: 50 })).toMatchObject({ code: 21, next: 0 });
   expect(await consumer.committed("billing", "orders")).toBe(0);
+});
+
+// Last, because ali-ons keeps a producer of its own that cannot be closed, and complains once the broker has gone.
+test("ali-ons, which ignores the notice of a reset, still reads everything again", async () => {
+  const { product, client } = await productWithOrders();
+  const consumer = await startOnsConsumer(product.namesrvAddr, { group: "billing", topic: "orders" });
+  await expect.poll(() => client.committed("billing", "orders")).toBe(50);
+  await resetToStart(client);
+  await expect.poll(() => consumer.bodies).toEqual([...BODIES, ...BODIES]);
+  await expect.poll(() => client.committed("billing", "orders")).toBe(50);
+  await consumer.close();
 });

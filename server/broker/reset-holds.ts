@@ -24,7 +24,7 @@ export interface ResetHold {
   /** The offsets served since the reset. A commit outside them stems from before it. */
   servedFrom: number;
   servedTo: number;
-  /** When a pull was first turned back. It is not saved. */
+  /** When a pull was first turned back, on the monotonic clock. A restart forgets it. */
   turnedBackAtMs?: number;
 }
 

@@ -92,6 +92,33 @@ describe("a group", () => {
     expect(await client.committed("billing", "orders")).toBe(offset);
   });
 
+  test("has its progress reported in offsets and in time", async () => {
+    const { clock, client } = await brokerWithOrders(3);
+    await client.commit("billing", "orders", 1);
+    const nowMs = clock.nowMs();
+    expect((await client.json(RequestCode.GET_BROKER_CONSUME_STATS)).totalDiff).toBe(2);
+    expect(await client.json(RequestCode.QUERY_CONSUME_TIME_SPAN, { group: "billing", topic: "orders" })).toMatchObject(
+      {
+        consumeTimeSpanSet: [
+          { minTimeStamp: nowMs - 30, consumeTimeStamp: nowMs - 30, maxTimeStamp: nowMs - 10, delayTime: 20 },
+        ],
+      },
+    );
+  });
+
+  test("gathers each member's own idea of its offsets", async () => {
+    const { gantry, client } = await brokerWithOrders();
+    const member = await gantry.connect("member");
+    const table = '{{"brokerName":"broker-a","queueId":0,"topic":"orders"}:7}';
+    await member.join("billing", { orders: "*" });
+    member.answer = () => ({ code: 0, body: `{"messageQueueTable":${table}}` });
+    const { body } = await client.invoke(RequestCode.INVOKE_BROKER_TO_GET_CONSUMER_STATUS, {
+      group: "billing",
+      topic: "orders",
+    });
+    expect(body.toString()).toContain(`"consumerTable":{"member":${table}}`);
+  });
+
   test("passes a question on to its member, without the asker's signature", async () => {
     const { gantry, client } = await brokerWithOrders();
     const member = await gantry.connect("member");

@@ -6,7 +6,7 @@ import { startTestBroker } from "./test-broker";
 /** A broker on a manual clock, stopped with the test, whose topic `orders` has these messages in its one queue. */
 export async function brokerWithOrders(messageCount = 0, settings: Partial<Settings> = {}) {
   const clock = new ManualClock();
-  const gantry = await startTestBroker({ clock, settings });
+  const gantry = await startTestBroker({ clock, settings: { grpcEnable: false, ...settings } });
   onTestFinished(() => gantry.stop());
   const client = await gantry.connect();
   await client.createTopic("orders");
