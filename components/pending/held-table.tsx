@@ -17,8 +17,10 @@ export function HeldFilter() {
   return <SearchInput label={t("filter")} className="sm:w-80" maxLength={255} value={q} onChange={setQ} />;
 }
 
+const sentTopic = (row: Held) => ("retry" in row && row.retry?.topic) || row.topic;
+
 function TopicLink({ row }: { row: Held }) {
-  const topic = ("retry" in row && row.retry?.topic) || row.topic;
+  const topic = sentTopic(row);
   return (
     <Link className="link" href={paths.topic(topic)}>
       {topic}
@@ -32,8 +34,8 @@ function MessageCell({ row }: { row: Held }) {
       <Link className="link font-mono text-[13px]" href={paths.message(row.offsetMsgId, row.brokerName)}>
         {row.keys.join(" ") || (row.uniqueKey ?? row.offsetMsgId)}
       </Link>{" "}
-      {row.tag && <Badge>{row.tag}</Badge>}
-      <div className="text-muted text-xs md:hidden">{row.topic}</div>
+      <span className="max-sm:hidden">{row.tag && <Badge>{row.tag}</Badge>}</span>
+      <div className="text-muted text-xs md:hidden">{sentTopic(row)}</div>
     </>
   );
 }

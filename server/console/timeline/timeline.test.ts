@@ -34,7 +34,8 @@ describe.each(["broker-a", "broker-b"])("on %s", (broker) => {
     await client().commit(group, topic, offset);
   }
 
-  it("does not show a timer as waiting once its topic is deleted", async () => {
+  // Only a Gantry broker can tell.
+  it.runIf(broker === "broker-a")("does not show a timer as waiting once its topic is deleted", async () => {
     const topic = await app.topicWith(1, broker);
     const id = await store(topic, { TIMER_DELAY_SEC: "3600", KEYS: topic });
     expect(await journeys(id)).toMatchObject([{ state: "delayed" }]);
