@@ -1,5 +1,5 @@
 // Real brokers under failover, each joined to etcd and to its followers by a cable that a test can cut.
-import { vi } from "vitest";
+import { setTimeout as pause } from "node:timers/promises";
 import { readReplication } from "@/lib/broker-calls/replication";
 import { connect, parseAddress, type OutgoingCommand } from "@/server/protocol";
 import { TestClient } from "@/server/remoting/testing/test-client";
@@ -8,9 +8,19 @@ import { Cable } from "./cable";
 
 /** Followers are told this host for the replication port, where the cable listens. */
 const CABLE_HOST = "127.0.0.2";
-const PATIENCE = { timeout: 60_000, interval: 50 };
+const PATIENCE_MS = 60_000;
+const POLL_MS = 50;
 
-export const eventually = <Result>(check: () => Result | Promise<Result>) => vi.waitFor(check, PATIENCE);
+/** Repeats the check until it stops throwing. Both test runners use this file, so it relies on neither. */
+export async function eventually<Result>(check: () => Result | Promise<Result>): Promise<Result> {
+  for (const deadlineMs = performance.now() + PATIENCE_MS; ; await pause(POLL_MS)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (performance.now() > deadlineMs) throw error;
+    }
+  }
+}
 
 export interface GroupOptions {
   etcdAddr: string;

@@ -115,7 +115,7 @@ export class Slave {
           : "";
       if (cause !== this.upstream.cause)
         this.parts.log.warn(
-          `Cannot follow the master ${this.upstream.masterAddress ?? "of this slave"}.  ${cause}${cure}`,
+          `Cannot follow the master ${this.upstream.masterAddress ?? "of this slave"}. ${cause}${cure}`,
         );
       this.update({ state: problem ?? "failing", cause });
       return problem ? REFUSED_RETRY_MS : RETRY_MS;
