@@ -84,7 +84,7 @@ function useColumns(): Column<AuditEntry>[] {
       header: t("who"),
       cell: (entry) => (
         <>
-          <span className="font-medium">{entry.actor}</span>{" "}
+          <span className="font-medium wrap-anywhere">{entry.actor}</span>{" "}
           {entry.actorKind !== "user" && <Badge>{t(`actorKinds.${entry.actorKind}`)}</Badge>}
           <div className="text-muted text-xs md:hidden">
             <Time relative value={entry.at} />
@@ -95,7 +95,7 @@ function useColumns(): Column<AuditEntry>[] {
     {
       id: "action",
       header: t("action"),
-      className: "font-mono text-[13px] max-sm:wrap-anywhere",
+      className: "font-mono text-[13px]",
       cell: (entry) => entry.action,
     },
     {

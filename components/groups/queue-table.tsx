@@ -25,7 +25,7 @@ function WaitingOn({
         prefetch={false}
         href={href}
         title={waitingOn?.preview ?? undefined}
-        className="link line-clamp-1 max-w-56 font-mono text-[13px] wrap-anywhere"
+        className="link line-clamp-1 max-w-56 min-w-22 font-mono text-[13px] wrap-anywhere"
       >
         {waitingOn?.keys[0] ?? `#${offset}`}
       </Link>

@@ -40,21 +40,24 @@ function Body({ overview }: { overview: Overview }) {
   const { findings, isUnused } = overview;
   return (
     <>
-      <OverviewFigures overview={overview} />
-      {findings.length === 0 ? (
-        <Notice tone="good" title={t("allWell")} />
-      ) : (
-        <Card
-          flush
-          title={
-            <>
-              {t("findings")} <Badge className="ml-1">{findings.length}</Badge>
-            </>
-          }
-        >
-          <FindingList findings={findings} />
-        </Card>
-      )}
+      {/* On a phone, the figures would push the findings off the first screen. */}
+      <div className="flex flex-col gap-5 max-md:flex-col-reverse">
+        <OverviewFigures overview={overview} />
+        {findings.length === 0 ? (
+          <Notice tone="good" title={t("allWell")} />
+        ) : (
+          <Card
+            flush
+            title={
+              <>
+                {t("findings")} <Badge className="ml-1">{findings.length}</Badge>
+              </>
+            }
+          >
+            <FindingList findings={findings} />
+          </Card>
+        )}
+      </div>
       {isUnused ? (
         <Card title={t("connect.first")} description={t("connect.help")}>
           <ConnectGuide />
