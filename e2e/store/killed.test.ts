@@ -67,12 +67,21 @@ it("names damage with verify, asks before it repairs, and then serves every othe
     stdout: expect.stringContaining("sound"),
   });
 
+  expect(await runGantry(["verify", product.dataDir])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("not a store"),
+  });
+
   const logOffset = parseInt(answers[1].fields.string("msgId").slice(16), 16);
   const segment = openSync(path.join(product.storeDir, "commitlog", "0".repeat(20)), "r+");
   writeSync(segment, "?", logOffset + 90);
   closeSync(segment);
   const verified = await runGantry(["verify", product.storeDir, "--json"]);
   expect([verified.status, JSON.parse(verified.stdout).faults]).toMatchObject([1, [{ kind: "bad-record", logOffset }]]);
+  await product.start();
+  expect([...(await readAll(product)).values()]).toEqual(["first", "third"]);
+  const refused = await (await TestClient.connect(product.brokerAddr)).send("orders", "fourth");
+  expect([refused.remark, await product.stop()]).toEqual([expect.stringContaining("damaged"), 0]);
   const declined = await runGantry(["repair", product.storeDir]);
   expect(declined).toMatchObject({
     status: 1,

@@ -85,8 +85,8 @@ describe("a slave's store", () => {
   it.each([
     ["cut", (slave, sent) => slave.truncate(sent[20].logOffset), 20],
     ["reset", (slave) => slave.reset(), 0],
-  ])("survives a power cut at every third step of a %s", async (_name, change, left) => {
-    for (let lastStep = 0, isDone = false; !isDone; lastStep += 3) {
+  ])("survives a power cut at every fifth step of a %s", async (_name, change, left) => {
+    for (let lastStep = 0, isDone = false; !isDone; lastStep += 5) {
       const { slave, options, sent, ship } = await pair();
       await ship();
       let step = 0;

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { GantryError } from "@/server/base/errors";
 
 export const commitLogOption = () =>
   new Option("--commit-log <dir>", "the commit log's folder, if storePathCommitLog put it outside the store");
@@ -12,7 +13,11 @@ export function addVerifyCommand(program: Command): void {
     .action(async (directory: string, { json, commitLog }: { json?: boolean; commitLog?: string }) => {
       const { formatVerification, withStoreTool } = await import("../store-tools");
       const { verifyStore } = await import("@/server/store/forensics/verify");
-      const found = await withStoreTool(directory, commitLog, verifyStore);
+      const found = await withStoreTool(directory, commitLog, verifyStore).catch((error: unknown) => {
+        if (!(error instanceof GantryError)) throw error;
+        // Status 1 would say that a store was checked and found damaged.
+        return program.error(`gantry: ${error.message}`, { exitCode: 2 });
+      });
       console.log(json ? JSON.stringify(found, null, 2) : formatVerification(found));
       if (!json && !found.sound) console.log('"gantry repair" shows what can be done, and asks before it does it.');
       process.exitCode = found.sound ? 0 : 1;

@@ -3,7 +3,7 @@ import type { Engine } from "../engine";
 import { makeDurableDirectory, syncAncestors, syncFile, zeroFrom } from "../files/durable";
 import { formatBounds, loadBounds } from "../files/state-file";
 import { eraseFrom, rewriteAndSync, setAside } from "../log/log-tail";
-import type { Fault, RecoveryReport } from "../reports";
+import type { Fault, RecoveryNote, RecoveryReport } from "../reports";
 import { Audit } from "./audit";
 import type { Progress, TailPlan, WholePlan } from "./examine";
 import type { LogFindings } from "./log-check";
@@ -63,8 +63,8 @@ async function trimTail({ context }: Engine, findings: LogFindings, report: Reco
   await eraseFrom(context, logOffset);
 }
 
-function noteAudit(audit: Audit, report: RecoveryReport): void {
-  const { notes } = report;
+function noteAudit(audit: Audit, report: RecoveryReport, isInMemory: boolean): void {
+  const notes: RecoveryNote[] = [];
   report.queueEntriesAdded = audit.queueEntriesChanged;
   report.queueEntriesRemoved = audit.queueEntriesRemoved;
   report.indexEntriesAdded = audit.indexEntriesChanged;
@@ -87,6 +87,9 @@ function noteAudit(audit: Audit, report: RecoveryReport): void {
       kind: "index-rebuilt",
       detail: `The key index was brought in line with the log. Entries rebuilt: ${audit.indexEntriesChanged}.`,
     });
+  }
+  for (const { kind, detail } of notes) {
+    report.notes.push({ kind, detail: isInMemory ? `${detail} This was done in memory only.` : detail });
   }
 }
 
@@ -120,7 +123,8 @@ export async function restore(
     const areFilesSynced = isInMemory || (survey.isClean && survey.state !== null);
     const audit = new Audit(paths, survey, areFilesSynced, plan.log.faults.length > 0);
     await restoreWhole(engine, survey, plan, audit, onProgress);
-    noteAudit(audit, report);
+    // What a damaged store rebuilds is only a way to serve what is left, and its faults say more.
+    if (plan.log.faults.length === 0) noteAudit(audit, report, isInMemory);
     cured = audit.faults;
     for (const topic of plan.deletedTopics) {
       const detail = `${topic} has neither queues nor a line in topics.json, so its records count as deleted.`;
