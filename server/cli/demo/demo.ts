@@ -16,8 +16,8 @@ export const DEMO_DATA_DIR = "./gantry-demo";
 /** Small enough that segments roll every few seconds and the first cleanup comes within minutes. */
 export const DEMO_PRESETS: Assignment[] = Object.entries({
   brokerName: "broker-a",
-  storeCapacityBytes: 96 * MIB,
-  mappedFileSizeCommitLog: 4 * MIB,
+  storeCapacityBytes: 56 * MIB,
+  mappedFileSizeCommitLog: 2 * MIB,
   mappedFileSizeConsumeQueue: 40_000,
   maxHashSlotNum: 20_000,
   maxIndexNum: 40_000,

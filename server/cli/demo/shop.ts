@@ -67,9 +67,10 @@ function bill(message: StoredMessage): Outcome {
   return number % 40 === 0 || (number % 13 === 0 && message.reconsumeTimes === 0) ? "retry" : "done";
 }
 
-function ship(message: StoredMessage): Outcome {
-  const isBad = message.queueId === 1 && orderNumber(message) % 45 === 0;
-  return isBad && Date.now() - message.storeTimestamp < BLOCKED_MS ? "block" : "done";
+/** Sticks on one queue for a while, catches up, and sticks again. */
+function faultyWarehouse(): ConsumerPlan["handle"] {
+  const startMs = Date.now();
+  return ({ queueId }) => (queueId === 1 && (Date.now() - startMs) % (2 * BLOCKED_MS) < BLOCKED_MS ? "block" : "done");
 }
 
 async function startConsumers(client: Client, tracer: DemoProducer): Promise<void> {
@@ -80,14 +81,14 @@ async function startConsumers(client: Client, tracer: DemoProducer): Promise<voi
     handle: () => "done",
     ...rest,
   });
-  const slowly = () => sleep(160, "done" as const);
+  const slowly = () => sleep(200, "done" as const);
   const members: Record<string, ConsumerPlan> = {
     "fulfilment-1": traced(tracer, plan("fulfilment", "orders", { queueIds: [0, 1], tags: ["created"] })),
     "fulfilment-2": traced(tracer, plan("fulfilment", "orders", { queueIds: [2, 3], tags: ["created"] })),
     "billing-1": traced(tracer, plan("billing", "payments", { handle: bill })),
     // An integer comparison drops amounts such as 120.5.
     "big-orders-1": plan("big-orders", "orders", { sql: "amount > 100" }),
-    "warehouse-1": plan("warehouse", "shipments", { handle: ship }),
+    "warehouse-1": plan("warehouse", "shipments", { handle: faultyWarehouse() }),
     "analytics-1": plan("analytics", "page-views", { handle: slowly }),
     "mailer-1": plan("mailer", "reminders"),
     "search-index-1": plan("search-index", "catalog-updates"),
