@@ -31,6 +31,7 @@ function accountsFile(text = ACCOUNTS, folder = temporaryFolder()) {
 async function clientOf(address, accessKey, options = {}) {
   const client = await TestClient.connect(address, accessKey, {
     credentials: accessKey && keyOf(accessKey),
+    connectTimeoutMs: 60_000,
     ...options,
   });
   onTestFinished(() => client.close());

@@ -18,11 +18,14 @@ export const SQL92 = 2;
 type Options = Record<string, unknown>;
 type Subscriptions = Record<string, unknown>;
 
+const shutdowns: Promise<void>[] = [];
+
 async function started<Client extends { startup(): Promise<void>; shutdown(): Promise<void> }>(client: Client) {
   await client.startup();
-  // A push consumer's shutdown waits for its long poll, which no test needs to sit through.
+  // A push consumer's shutdown waits for its long poll, so that is awaited once, at the end.
   onTestFinished(() => {
     const stopping = client.shutdown().catch(ignore);
+    shutdowns.push(stopping);
     return client instanceof PushConsumer ? undefined : stopping;
   });
   return client;
@@ -30,6 +33,7 @@ async function started<Client extends { startup(): Promise<void>; shutdown(): Pr
 
 /** A client that has just shut down throws an uncaught error if its broker is killed, so these stop in good order. */
 export async function stopAndCleanUp(products: Product[]): Promise<void> {
+  await Promise.all(shutdowns);
   await Promise.all(products.map((product) => product.stop()));
   cleanUp();
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Duplex } from "node:stream";
 import { Server, ServerCredentials, type handleUnaryCall, type Metadata, type ServerDuplexStream } from "@grpc/grpc-js";
 import { errorCode, GantryError } from "@/server/base/errors";
@@ -72,6 +73,10 @@ export class MessagingService {
   }
 
   async stop(): Promise<void> {
+    // Node's client stops listening to its stream as it leaves, and throws if the connection then breaks under it.
+    const leaving = [...this.telemetryCalls].filter((call) => this.sessions.hasLeft(call));
+    const signal = AbortSignal.timeout(DRAIN_MS);
+    await Promise.allSettled(leaving.map((call) => once(call, "end", { signal })));
     this.sessions.stop();
     for (const call of this.telemetryCalls) call.end();
     await new Promise<void>((resolve) => {

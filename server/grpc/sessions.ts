@@ -30,6 +30,7 @@ export function checkTopicCount(count: number): void {
 export class Sessions {
   private readonly sessions = new Map<string, Session>();
   private readonly expiry;
+  private readonly leftStreams = new WeakSet<TelemetryStream>();
   private turn = 0;
 
   constructor(
@@ -102,8 +103,14 @@ export class Sessions {
     const session = this.sessions.get(keyOf(caller));
     if (!session) return;
     // The client closes its own stream next. Node's would open another if the broker closed it first.
+    if (session.stream) this.leftStreams.add(session.stream);
     session.stream = undefined;
     this.close(session);
+  }
+
+  /** Whether the stream's client has said that it is terminating. */
+  hasLeft(stream: TelemetryStream): boolean {
+    return this.leftStreams.has(stream);
   }
 
   /** A client that was killed says nothing, but its stream ends. */

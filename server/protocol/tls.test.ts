@@ -30,7 +30,9 @@ async function listen(settings) {
   onTestFinished(() => listener.close());
   return async (clientSettings) => {
     const tls = outgoingTls(testSettings(clientSettings));
-    const socket = await openSocket(`127.0.0.1:${listener.address().port}`, { tls }).catch(() => null);
+    const socket = await openSocket(`127.0.0.1:${listener.address().port}`, { tls, connectTimeoutMs: 60_000 }).catch(
+      () => null,
+    );
     if (!socket) return false;
     socket.write("\0hello");
     const echo = await new Promise((resolve) => socket.on("data", resolve).on("close", resolve));
