@@ -321,6 +321,18 @@ describe("a slave of an Apache master", () => {
     expect((await logOf(slave.store)).equals((await logOf(master.store)).subarray(SEGMENT_BYTES))).toBe(true);
   });
 
+  it("starts a queue again when its topic was deleted and created, of which it is not told", async () => {
+    const { master, client, send } = await startMaster();
+    await send(3, "old life");
+    await client.invoke(RequestCode.DELETE_TOPIC_IN_BROKER, { topic: "orders" });
+    await client.createTopic("orders");
+    await send(1, "new life");
+    const slave = await startNode(await apacheFront(master));
+    await caughtUp(master, slave);
+    const messages = await slave.store.readMessages("orders", 0, 0, 10);
+    expect(messages.map(({ body }) => body.toString())).toEqual(["new life"]);
+  });
+
   it("checks its own tail against the master's, since the master will not", async () => {
     const [own, { master, send }] = [await startMaster(), await startMaster()];
     await own.send(1, "aaa");
