@@ -37,6 +37,7 @@ test.beforeAll(async () => {
   client = await TestClient.connect(product.brokerAddr);
   await client.createTopic("orders");
   await client.commit("analytics", "orders", 0);
+  await sendUntil(async () => (await usage()) > 0.6);
 });
 test.afterAll(() => {
   client.close();
@@ -44,7 +45,6 @@ test.afterAll(() => {
 });
 
 test("the forecast and the overview warn before anything is deleted", async ({ page }) => {
-  await sendUntil(async () => (await usage()) > 0.6);
   await visit(page, product, "/store/disk");
   await expect(page.getByRole("group", { name: "Early cleanup" })).toContainText(/75%.*Reached/);
   await expect(page.getByRole("group", { name: "Forced cleanup" })).toContainText(/85%.*Reached/);
@@ -93,7 +93,10 @@ test("unexpired segments go at the second watermark, and the retention achieved 
 });
 
 test("sends are refused at the third watermark, and resume when there is room", async ({ page }) => {
-  await product.api("/store/retention", { method: "PATCH", body: { cleanFileForciblyEnable: false } });
+  await product.api("/store/retention", {
+    method: "PATCH",
+    body: { fileReservedTime: 72, cleanFileForciblyEnable: false },
+  });
   await sendUntil(async () => (await send()).code !== 0);
   await visit(page, product, "/store/disk");
   await expect(page.getByRole("alert").filter({ hasText: "Sends are being refused" }).last()).toContainText(
@@ -109,13 +112,14 @@ test("sends are refused at the third watermark, and resume when there is room", 
 });
 
 test("the cleanups and the usage history outlast a crash, which the recovery page reports", async ({ page }) => {
+  const [oldest] = (await product.api("/store/cleanups")).items.toReversed();
   const killedAt = Date.now();
   await product.restart("SIGKILL");
   await visit(page, product, "/store/recovery");
   await expect(page.getByText("The previous run did not stop cleanly")).toBeVisible();
   await expect(page.getByRole("table", { name: "Earlier starts" })).toContainText("New store");
 
-  expect(await hasCleanup("manual")()).toBe(true);
+  expect((await product.api("/store/cleanups")).items).toContainEqual(oldest);
   const { series } = await product.api(`/series?metric=diskUsage&to=${killedAt}`);
   expect(Math.max(...series[0].max)).toBeGreaterThan(0.8);
 });

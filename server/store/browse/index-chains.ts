@@ -53,7 +53,7 @@ export class IndexChainCounter {
     private readonly index: Index,
     private readonly clock: Clock,
   ) {
-    this.work = new OnDemandWork(clock, () => this.countSlice());
+    this.work = new OnDemandWork(clock, index, () => this.countSlice());
   }
 
   async describe(name: string) {

@@ -8,7 +8,7 @@ const SLOT_BYTES = 4;
 /** hash (4), log offset (8), seconds after the file's first time (4), previous entry (4) */
 export const ENTRY_BYTES = 20;
 
-export type Index = Pick<StoreInsight, "indexFiles" | "readIndexFile">;
+export type Index = Pick<StoreInsight, "indexFiles" | "readIndexFile" | "positions">;
 
 export function keyHash(topic: string, key: string): number {
   return Math.max(0, Math.abs(javaHash(`${topic}#${key}`)) | 0);

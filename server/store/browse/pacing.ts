@@ -1,9 +1,13 @@
 import type { Clock } from "@/server/base/clock";
+import type { StoreInsight } from "../store";
 
 const STEPS_A_TURN = 64;
 /** Background work goes on for this long after it was last asked for. */
 const WANTED_FOR_MS = 10_000;
 const FIRST_ANSWER_MS = 40;
+/** While messages arrive, work rests for this many times as long as its last slice took. */
+const REST_FACTOR = 9;
+const MAX_REST_MS = 250;
 
 export const nextTurn = (clock: Clock) => new Promise<void>((resolve) => clock.afterTurn(resolve));
 
@@ -21,6 +25,7 @@ export class OnDemandWork {
   /** `slice` resolves with false when nothing is left to do. */
   constructor(
     private readonly clock: Clock,
+    private readonly store: Pick<StoreInsight, "positions">,
     private readonly slice: () => Promise<boolean>,
   ) {}
 
@@ -40,6 +45,14 @@ export class OnDemandWork {
   }
 
   private async run(): Promise<void> {
-    while (this.clock.monotonicMs() < this.wantedUntilMs && (await this.slice())) await nextTurn(this.clock);
+    const { clock, store } = this;
+    let { written } = store.positions();
+    for (let startMs = clock.monotonicMs(); startMs < this.wantedUntilMs; startMs = clock.monotonicMs()) {
+      if (!(await this.slice())) return;
+      const isIdle = written === store.positions().written;
+      ({ written } = store.positions());
+      const restMs = isIdle ? 0 : Math.min(MAX_REST_MS, (clock.monotonicMs() - startMs) * REST_FACTOR);
+      await (restMs > 0 ? new Promise<void>((resolve) => clock.after(restMs, resolve)) : nextTurn(clock));
+    }
   }
 }

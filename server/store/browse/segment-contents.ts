@@ -45,7 +45,7 @@ export class SegmentContents {
     private readonly browsed: BrowsedStore,
     clock: Clock,
   ) {
-    this.work = new OnDemandWork(clock, () => this.countSlice());
+    this.work = new OnDemandWork(clock, browsed.store, () => this.countSlice());
     this.stopListening = browsed.store.onDispatch((topic, _queueId, _queueOffset, record) => this.pass(topic, record));
   }
 

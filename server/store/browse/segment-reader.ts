@@ -27,6 +27,8 @@ export class SegmentReader {
   private readonly view = new RecordView();
   private chunk: Buffer = Buffer.alloc(0);
   private chunkStart = 0;
+  /** Reused, because a new buffer for each chunk makes the collector pause the broker. */
+  private room = Buffer.alloc(0);
 
   private constructor(
     private readonly file: DiskFile,
@@ -102,7 +104,10 @@ export class SegmentReader {
 
   private async load(logOffset: number, lengthBytes: number): Promise<Buffer> {
     if (logOffset < this.chunkStart || logOffset + lengthBytes > this.chunkStart + this.chunk.length) {
-      this.chunk = await this.read(logOffset, Math.max(lengthBytes, CHUNK_BYTES));
+      const wantedBytes = Math.max(0, Math.min(Math.max(lengthBytes, CHUNK_BYTES), this.end - logOffset));
+      if (this.room.length < wantedBytes) this.room = Buffer.allocUnsafe(wantedBytes);
+      const target = this.room.subarray(0, wantedBytes);
+      this.chunk = target.subarray(0, await this.file.read(target, logOffset - this.start));
       this.chunkStart = logOffset;
     }
     return this.chunk.subarray(logOffset - this.chunkStart, logOffset - this.chunkStart + lengthBytes);
