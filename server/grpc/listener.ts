@@ -46,7 +46,7 @@ export async function startGrpc(options: ServiceOptions): Promise<GrpcListener> 
   async function stop(): Promise<void> {
     isStopping = true;
     const closed = new Promise((resolve) => server.close(resolve));
-    await (await service?.catch(() => undefined))?.stop();
+    await (await service?.catch(() => undefined))?.stop(closed);
     for (const socket of sockets) socket.destroy();
     await closed;
   }

@@ -72,16 +72,18 @@ export class MessagingService {
     this.injector.injectConnection(socket);
   }
 
-  async stop(): Promise<void> {
+  /** `closed` settles when every socket has. The library's own callback comes before its last frames are written. */
+  async stop(closed: Promise<unknown>): Promise<void> {
     // Node's client stops listening to its stream as it leaves, and throws if the connection then breaks under it.
     const leaving = [...this.telemetryCalls].filter((call) => this.sessions.hasLeft(call));
     const signal = AbortSignal.timeout(DRAIN_MS);
     await Promise.allSettled(leaving.map((call) => once(call, "end", { signal })));
     this.sessions.stop();
     for (const call of this.telemetryCalls) call.end();
+    this.server.tryShutdown(() => undefined);
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, DRAIN_MS);
-      this.server.tryShutdown(() => resolve(clearTimeout(timer)));
+      void closed.then(() => resolve(clearTimeout(timer)));
     });
     this.server.forceShutdown();
     await this.masters.close();
