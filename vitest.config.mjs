@@ -8,6 +8,8 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
+    // A product that restarts wants its old ports back, and another test can have been given one meanwhile.
+    retry: { count: 1, condition: /ended with status 1.*already in use/s },
     maxWorkers: 2,
   },
 }));
