@@ -42,7 +42,7 @@ export function JumpForm() {
           required
           aria-label={t("placeholder")}
           placeholder={t("placeholder")}
-          className="w-60 flex-1 font-mono placeholder:font-sans"
+          className="w-60 min-w-56 flex-1 font-mono placeholder:font-sans"
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
