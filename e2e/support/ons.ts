@@ -17,6 +17,12 @@ function clientOptions(nameSrv: string) {
   };
 }
 
+/** The first client also starts a hidden producer, whose errors would otherwise be thrown once its broker has stopped. */
+async function ready(client: { ready(): Promise<void> }): Promise<void> {
+  await client.ready();
+  ons.Producer.defaultProducer.removeAllListeners("error").on("error", ignore);
+}
+
 export interface OnsMessage {
   body: string | Buffer;
   tag?: string;
@@ -29,7 +35,7 @@ export interface OnsMessage {
 export async function startOnsProducer(nameSrv: string, producerGroup = "shop") {
   const producer = new ons.Producer({ ...clientOptions(nameSrv), producerGroup, sendMsgTimeout: 20_000 });
   producer.on("error", ignore);
-  await producer.ready();
+  await ready(producer);
   function send(topic: string, { body, tag = "", keys, properties, delayLevel }: OnsMessage) {
     const message = new ons.Message(topic, tag, body);
     if (keys) message.keys = keys;
@@ -71,6 +77,6 @@ export async function startOnsConsumer(
     // On a retry this client ignores what the handler returns, so only throwing fails a message.
     if (accept?.(message.body.toString()) === false) throw new Error("Not accepted");
   });
-  await consumer.ready();
+  await ready(consumer);
   return { bodies, close: (): Promise<void> => consumer.close() };
 }
