@@ -23,13 +23,11 @@ export async function* scanPage({ admin, db }: Services, topic: string, query: P
   const scan = new MergedScan(plan);
   const cursor = () =>
     encodePositions(
-      scan
-        .positions()
-        .map(({ brokerName, range }) => ({
-          brokerName,
-          queueId: range.queueId,
-          offset: plan.newestFirst ? range.end : range.start,
-        })),
+      scan.positions().map(({ brokerName, range }) => ({
+        brokerName,
+        queueId: range.queueId,
+        offset: plan.newestFirst ? range.end : range.start,
+      })),
       resumeAt,
     );
   let wanted = query.limit;
