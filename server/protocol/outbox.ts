@@ -2,7 +2,29 @@ import type { Duplex } from "node:stream";
 import { OutputBuffer } from "./output-buffer";
 
 /**
- * Gathers what is written during one callback of the event loop into one write to the stream.
+ * Writes wait for this many frames, over all connections, or for the end of the turn. A write to a socket empties
+ * the processor's caches and may wake the peer, so several in a row cost less than each between two requests.
+ */
+const FRAMES_PER_ROUND = 32;
+
+let dueFlushes: (() => void)[] = [];
+let dueFrames = 0;
+let endOfTurn: NodeJS.Immediate | undefined;
+
+function flushDue(): void {
+  const flushes = dueFlushes;
+  dueFlushes = [];
+  dueFrames = 0;
+  for (const flush of flushes) flush();
+}
+
+function flushAtEndOfTurn(): void {
+  endOfTurn = undefined;
+  flushDue();
+}
+
+/**
+ * Gathers frames into one write to the stream.
  * One write is under way at a time, and whatever comes meanwhile makes up the next.
  */
 export class Outbox {
@@ -20,12 +42,14 @@ export class Outbox {
     return this.filling.sizeBytes + this.sending.sizeBytes;
   }
 
-  /** The buffer to add to; it is sent when the current callback ends. */
+  /** The buffer to add to; it is sent after the current callback, and within this turn. */
   open(): OutputBuffer {
     if (!this.isScheduled && !this.isWriting) {
       this.isScheduled = true;
-      process.nextTick(this.flush);
+      dueFlushes.push(this.flush);
+      endOfTurn ??= setImmediate(flushAtEndOfTurn);
     }
+    if (++dueFrames === FRAMES_PER_ROUND) process.nextTick(flushDue);
     return this.filling;
   }
 
