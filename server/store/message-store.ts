@@ -1,13 +1,13 @@
 import type { NewMessage } from "@/server/message/encode-record";
 import { Appender, checkTopic } from "./appender";
 import type { Checkpointer } from "./checkpointer";
+import { CommitNotices } from "./commit-notices";
 import { DiskUsage } from "./disk-usage";
 import type { DiskLock } from "./disk/disk";
 import { writePathFor, type Engine } from "./engine";
 import { StoreError } from "./errors";
 import { indexFileBytes } from "./index/index-file";
 import { KeySearch } from "./index/key-search";
-import { Listeners } from "./listeners";
 import { checkCutPoint, cutLog, discardLog } from "./log-cutting";
 import { MessageReader } from "./message-reader";
 import { Puller, visibleEnd } from "./puller";
@@ -26,8 +26,7 @@ export class MessageStore implements Store {
   private readonly replica: ReplicaWriter;
   private readonly puller: Puller;
   private readonly reader: MessageReader;
-  private readonly commitListeners = new Listeners<() => void>();
-  private isCommitNoticeDue = false;
+  private readonly commitNotices: CommitNotices;
   /** Why appends are refused for the moment, whatever the state. */
   private busyWith: string | null = null;
   private closing: Promise<void> | null = null;
@@ -45,6 +44,7 @@ export class MessageStore implements Store {
     const replica = (this.replica = new ReplicaWriter(engine));
     this.puller = new Puller(engine);
     this.reader = new MessageReader(engine, this.puller);
+    this.commitNotices = new CommitNotices(context.clock, engine.log);
     flusher.onProgress = this.afterProgress;
     this.metrics = {
       syncLatency: flusher.syncLatency,
@@ -186,7 +186,7 @@ export class MessageStore implements Store {
     return end > logOffset ? log.read(logOffset, end - logOffset) : Buffer.alloc(0);
   }
 
-  onCommitted = (listener: () => void) => this.commitListeners.add(listener);
+  onCommitted = (listener: () => void) => this.commitNotices.listeners.add(listener);
   dropPartialRecord = () => this.replica.dropPartial();
 
   truncate(logOffset: number) {
@@ -254,6 +254,7 @@ export class MessageStore implements Store {
 
   close(): Promise<void> {
     const stop = async () => {
+      this.commitNotices.stop();
       await this.retention.stop();
       this.busyWith = "stopping";
       await shutDown(this.engine, this.checkpointer, this.reports.metadata);
@@ -283,14 +284,7 @@ export class MessageStore implements Store {
   private readonly afterProgress = () => {
     this.engine.dispatcher.catchUp();
     this.checkpointer.noteProgress();
-    if (this.isCommitNoticeDue || this.commitListeners.all.length === 0) return;
-    this.isCommitNoticeDue = true;
-    this.engine.context.clock.afterTurn(this.noticeCommit);
-  };
-
-  private readonly noticeCommit = () => {
-    this.isCommitNoticeDue = false;
-    if (!this.closing) for (const listener of this.commitListeners.all) listener();
+    this.commitNotices.noteProgress();
   };
 
   /** Runs work on a flushed log that nothing appends to or dispatches. What it guards cannot be half done. */

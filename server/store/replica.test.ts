@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { EARLY_NOTICE_BYTES } from "./commit-notices";
 import { readWholeFile } from "./disk/files";
 import { SimulatedDisk } from "./disk/testing/simulated-disk";
 import { verifyStore } from "./forensics/verify";
@@ -23,6 +24,22 @@ async function pair(settings = {}) {
   };
   return { master, masterDisk, slave, options, sent, ship };
 }
+
+describe("a master's store", () => {
+  it("announces a large append before the turn ends, but never from inside it", async () => {
+    const store = await openStore(testStoreOptions({ disk: new SimulatedDisk() }));
+    const heard = [];
+    store.onCommitted(() => heard.push(store.positions().committed));
+    store.append(testMessage());
+    await Promise.resolve();
+    expect(heard).toEqual([]);
+    const { endLogOffset } = store.append(testMessage({ body: Buffer.alloc(EARLY_NOTICE_BYTES) }));
+    expect(heard).toEqual([]);
+    await Promise.resolve();
+    expect(heard).toEqual([endLogOffset]);
+    await store.close();
+  });
+});
 
 describe("a slave's store", () => {
   it.each([3, 333, 10_000])("equals its master's, from bytes cut every %i", async (stepBytes) => {

@@ -183,7 +183,7 @@ export interface StoreReplica {
   setVisibleLimit(logOffset: number): void;
   /** A copy of committed bytes, which stops at the end of a segment. Empty at the end of the log; null outside it. */
   readLog(logOffset: number, maxBytes: number): Buffer | null | Promise<Buffer | null>;
-  /** Called after the committed position has moved, at most once a turn. */
+  /** Called after the committed position has moved, once for many appends. */
   onCommitted(listener: () => void): Unsubscribe;
   /**
    * Takes a master's bytes, cut anywhere, at `replicatedOffset`; an empty log takes the start of any segment.
