@@ -59,7 +59,8 @@ export function decodeMessage(source: RecordView): StoredMessage {
 }
 
 /** Decodes records that lie end to end, as in the answer to a pull or a query. */
-export function decodeMessages(bytes: Buffer): StoredMessage[] {
+export function decodeMessages(records: Uint8Array): StoredMessage[] {
+  const bytes = Buffer.from(records.buffer, records.byteOffset, records.length);
   const messages: StoredMessage[] = [];
   const view = new RecordView();
   for (let at = 0; at < bytes.length; at = view.end) {

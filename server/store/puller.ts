@@ -28,8 +28,9 @@ class Pulled implements PullResult {
   messageCount = 0;
   sizeBytes = 0;
   endLogOffset = 0;
-  readonly slices: Buffer[] = [];
+  readonly slices: Uint8Array[] = [];
   readonly mappings: Mapping[] = [];
+  private source: { bytes: Buffer; memory: ArrayBufferLike; start: number } | null = null;
 
   constructor(
     public status: PullResult["status"],
@@ -37,6 +38,12 @@ class Pulled implements PullResult {
     readonly minOffset: number,
     readonly maxOffset: number,
   ) {}
+
+  /** `subarray` asks the runtime for the memory each time, which is a tenth of a warm pull. */
+  addSlice(bytes: Buffer, from: number, to: number): void {
+    if (this.source?.bytes !== bytes) this.source = { bytes, memory: bytes.buffer, start: bytes.byteOffset };
+    this.slices.push(new Uint8Array(this.source.memory, this.source.start + from, to - from));
+  }
 
   hold(): () => void {
     for (const mapping of this.mappings) mapping.retain();
@@ -131,7 +138,7 @@ export class Puller {
       result.endLogOffset = logOffset + sizeBytes;
       if (filter?.acceptsRecord?.(this.view) === false) continue;
       if (run !== this.bytes || runEnd !== this.view.start) {
-        if (run) result.slices.push(run.subarray(runStart, runEnd));
+        if (run) result.addSlice(run, runStart, runEnd);
         run = this.bytes;
         runStart = this.view.start;
       }
@@ -139,7 +146,7 @@ export class Puller {
       result.messageCount++;
       result.sizeBytes += sizeBytes;
     }
-    if (run) result.slices.push(run.subarray(runStart, runEnd));
+    if (run) result.addSlice(run, runStart, runEnd);
     return true;
   }
 

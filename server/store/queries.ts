@@ -49,7 +49,7 @@ export interface PullResult {
    * Whole records, with neighbours joined in one slice. They may be slices of the mapping, which last until the
    * caller yields: copy them, or `hold` them.
    */
-  slices: Buffer[];
+  slices: Uint8Array[];
   /** Keeps the slices valid until the returned function is called, once. */
   hold(): () => void;
 }
