@@ -62,6 +62,7 @@ export class Connection {
   private readonly maxUnsentBytes: number;
   private nextOpaque = 0;
   private unanswered = 0;
+  private isHandling = false;
   private isPaused = false;
   private isDraining = false;
   private hasClosed = false;
@@ -104,7 +105,7 @@ export class Connection {
 
   /** `respond` for one stored message, without making a string or an object. */
   respondStored(to: ReplyTo, reply: SendReply, logOffset: number, queueId: number, queueOffset: number): void {
-    if (this.takeAnswer(to)) reply.write(this.outbox.open(), to, logOffset, queueId, queueOffset);
+    if (this.takeAnswer(to)) reply.write(this.outbox.open(this.isHandling), to, logOffset, queueId, queueOffset);
   }
 
   /** Answers with a RemotingError's code, or with code 1 for anything else, which is also reported. */
@@ -174,7 +175,7 @@ export class Connection {
   }
 
   private write(command: OutgoingCommand, opaque: number, flag: number, format: HeaderFormat): void {
-    writeFrame(this.outbox.open(), command, { opaque, flag, format });
+    writeFrame(this.outbox.open(this.isHandling), command, { opaque, flag, format });
     if (this.outbox.unsentBytes <= this.maxUnsentBytes) return;
     this.fail(new Error(`The peer has left more than ${this.maxUnsentBytes} bytes unread`));
   }
@@ -195,6 +196,7 @@ export class Connection {
 
   private handle(request: Command): void {
     if (!request.isOneway) this.unanswered++;
+    this.isHandling = true;
     try {
       // Code 14 makes a producer try another broker.
       if (this.isDraining) throw new RemotingError(ResponseCode.SERVICE_NOT_AVAILABLE, "The server is stopping");
@@ -202,6 +204,7 @@ export class Connection {
     } catch (error) {
       this.respondError(request, error);
     }
+    this.isHandling = false;
     if (!this.congested) return;
     this.isPaused = true;
     this.stream.pause();

@@ -2,8 +2,8 @@ import type { Duplex } from "node:stream";
 import { OutputBuffer } from "./output-buffer";
 
 /**
- * Writes wait for this many frames, over all connections, or for the end of the turn. A write to a socket empties
- * the processor's caches and may wake the peer, so several in a row cost less than each between two requests.
+ * Immediate answers wait for this many, over all connections, or for the end of the turn. Writes to sockets in a
+ * row cost much less than one between every two requests.
  */
 const FRAMES_PER_ROUND = 32;
 
@@ -42,14 +42,16 @@ export class Outbox {
     return this.filling.sizeBytes + this.sending.sizeBytes;
   }
 
-  /** The buffer to add to; it is sent after the current callback, and within this turn. */
-  open(): OutputBuffer {
+  /** The buffer to add to. It is sent when the current callback ends or, if it may wait, with its round. */
+  open(mayWait: boolean): OutputBuffer {
     if (!this.isScheduled && !this.isWriting) {
       this.isScheduled = true;
       dueFlushes.push(this.flush);
-      endOfTurn ??= setImmediate(flushAtEndOfTurn);
+      if (mayWait) endOfTurn ??= setImmediate(flushAtEndOfTurn);
     }
-    if (++dueFrames === FRAMES_PER_ROUND) process.nextTick(flushDue);
+    const wasFull = dueFrames >= FRAMES_PER_ROUND;
+    dueFrames += mayWait ? 1 : FRAMES_PER_ROUND;
+    if (!wasFull && dueFrames >= FRAMES_PER_ROUND) process.nextTick(flushDue);
     return this.filling;
   }
 
