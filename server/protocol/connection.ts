@@ -175,7 +175,8 @@ export class Connection {
   }
 
   private write(command: OutgoingCommand, opaque: number, flag: number, format: HeaderFormat): void {
-    writeFrame(this.outbox.open(this.isHandling), command, { opaque, flag, format });
+    // A round of bodies would outgrow the processor's cache before any was sent.
+    writeFrame(this.outbox.open(this.isHandling && command.body === undefined), command, { opaque, flag, format });
     if (this.outbox.unsentBytes <= this.maxUnsentBytes) return;
     this.fail(new Error(`The peer has left more than ${this.maxUnsentBytes} bytes unread`));
   }
