@@ -1,6 +1,5 @@
 import type { Reading, Readings } from "@/lib/broker-calls/metrics";
 import type { Histogram } from "@/server/base/histogram";
-import { pacer } from "@/server/store/browse/pacing";
 import type { Broker } from "../broker";
 import { unflushedAgeMs } from "./flush-status";
 import { oldestOf, readBacklogs } from "./unread";
@@ -63,17 +62,20 @@ function storeReadings(broker: Broker): Readings {
 }
 
 async function lagReadings(broker: Broker): Promise<Readings> {
-  const { store, clock } = broker;
-  const pace = pacer(clock);
+  const backlogs = await readBacklogs(broker);
+  const waiting = backlogs.flatMap((backlog) => {
+    const oldest = oldestOf(backlog);
+    return oldest ? [{ ...oldest, topic: backlog.topic, backlog }] : [];
+  });
+  const times = await broker.storeTimes.of(waiting);
+  const storedAt = new Map(waiting.map(({ backlog }, index) => [backlog, times[index]]));
   const lagMessages: Reading[] = [];
   const lagTime: Reading[] = [];
-  for (const backlog of await readBacklogs(broker)) {
-    const { group, topic, messages } = backlog;
-    const oldest = oldestOf(backlog);
-    await pace();
-    const storedAt = oldest ? await store.storeTimestampAt(topic, oldest.queueId, oldest.queueOffset) : Infinity;
-    lagMessages.push([[group, topic], messages]);
-    if (storedAt !== null) lagTime.push([[group, topic], Math.max(0, clock.nowMs() - storedAt)]);
+  for (const backlog of backlogs) {
+    const labels = [backlog.group, backlog.topic];
+    const atMs = storedAt.get(backlog);
+    lagMessages.push([labels, backlog.messages]);
+    if (atMs !== null) lagTime.push([labels, Math.max(0, broker.clock.nowMs() - (atMs ?? Infinity))]);
   }
   return { lagMessages, lagTime };
 }

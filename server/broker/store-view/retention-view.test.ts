@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { readMetrics } from "@/lib/broker-calls/metrics";
 import { cleanNowCall, diskStatusCall, listCleanupsCall, previewCleanupCall } from "@/lib/broker-calls/retention";
+import { listSegmentsCall } from "@/lib/broker-calls/segments";
 import { flushStatusCall } from "@/lib/broker-calls/store-health";
 import { ManualClock } from "@/server/base/testing/manual-clock";
 import { diskFindings } from "@/server/console/findings/store";
@@ -58,6 +59,24 @@ test("the forecast of the first cleanup and of who loses messages comes true", a
   const { isRetentionCut, forecast } = await client.call(diskStatusCall);
   expect(isRetentionCut).toBe(true);
   expect(forecast.losses).toMatchObject([{ group: "stopped", messagesPerSecond: 0 }]);
+});
+
+test("a stopped group's place in the log is read once, and follows a cleanup and a commit", async () => {
+  await start({ fileReservedTime: 0 });
+  await client.commit("stopped", "orders", 3);
+  await sendSteadily(40);
+  const { store } = running;
+  const place = async () => (await client.call(listSegmentsCall, { limit: 1 })).readers[0].logOffset;
+  const logOffsetOf = async (queueOffset) => (await store.readEntries("orders", 0, queueOffset, 1))[0].logOffset;
+  expect(await place()).toBe(await logOffsetOf(3));
+  const reads = vi.spyOn(store, "readEntries");
+  await place();
+  expect(reads).not.toHaveBeenCalled();
+
+  await store.cleanNow();
+  expect(await place()).toBe(2 * SEGMENT_BYTES);
+  await client.commit("stopped", "orders", 39);
+  expect(await place()).toBe(await logOffsetOf(39));
 });
 
 test("cleaning up now deletes what its preview showed and no more, and is remembered after a restart", async () => {

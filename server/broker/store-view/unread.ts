@@ -1,9 +1,11 @@
 import type { Loss } from "@/lib/broker-calls/retention";
 import type { Reader } from "@/lib/broker-calls/segments";
 import { pacer } from "@/server/store/browse/pacing";
+import type { QueueEntry } from "@/server/store/queries";
 import type { QueueRange } from "@/server/store/reports";
 import type { Broker } from "../broker";
 import { isBrokerOnlyTopic } from "../names";
+import type { Progress } from "../offsets";
 
 export interface UnreadQueue {
   queueId: number;
@@ -30,6 +32,20 @@ export function* subscriptions({ offsets }: Pick<Parts, "offsets">) {
   }
 }
 
+/**
+ * The entry at which a position waits. Thousands of stopped queues outnumber the store's cached blocks, and would each
+ * cost a read whenever a page asks. A position that moves, or whose topic is deleted, is a new object.
+ */
+const firstUnread = new WeakMap<Progress, QueueEntry>();
+
+async function firstUnreadEntry({ store }: Parts, topic: string, queueId: number, progress: Progress) {
+  const known = firstUnread.get(progress);
+  if (known && known.queueOffset >= store.minOffset(topic, queueId)) return known;
+  const [entry] = await store.readEntries(topic, queueId, progress.offset, 1);
+  if (entry) firstUnread.set(progress, entry);
+  return entry;
+}
+
 /** Every group and topic with a committed offset, including those with nothing unread. */
 export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
   const { store, clock } = parts;
@@ -37,11 +53,13 @@ export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
   const backlogs: Backlog[] = [];
   for (const { group, topic, queues } of [...subscriptions(parts)]) {
     const unread: UnreadQueue[] = [];
-    for (const [queueId, { offset }] of queues) {
-      if (offset >= store.maxOffset(topic, queueId)) continue;
+    for (const [queueId, progress] of queues) {
+      if (progress.offset >= store.maxOffset(topic, queueId)) continue;
       await pace();
-      const [entry] = await store.readEntries(topic, queueId, offset, 1);
-      if (entry) unread.push({ ...entry, queueId, messages: store.maxOffset(topic, queueId) - entry.queueOffset });
+      const entry = await firstUnreadEntry(parts, topic, queueId, progress);
+      if (!entry) continue;
+      const { queueOffset, logOffset } = entry;
+      unread.push({ queueId, queueOffset, logOffset, messages: store.maxOffset(topic, queueId) - queueOffset });
     }
     backlogs.push({ group, topic, queues: unread, messages: unread.reduce((all, { messages }) => all + messages, 0) });
   }
