@@ -14,6 +14,14 @@ interface Decision {
   outcome: records.Outcome;
 }
 
+/** The offset alone is not enough: a plain message has 0 there, which is also where a store's first half lies. */
+function isResultOf(half: StoredMessage, message: StoredMessage): boolean {
+  const { preparedTransactionOffset, bornTimestamp, bodyCrc } = message;
+  return (
+    preparedTransactionOffset === half.logOffset && bornTimestamp === half.bornTimestamp && bodyCrc === half.bodyCrc
+  );
+}
+
 /**
  * Writes copies and decisions. A decision is an op record and then its result: the committed message, or the one set
  * aside. In that order a crash between the two can be finished; in the other it would let a second decision in.
@@ -28,7 +36,10 @@ export class Ledger {
     private readonly applyDelay: (draft: Draft) => void,
   ) {}
 
-  /** Looks for a decision that a crash parted from its result. */
+  /**
+   * Looks for a decision that a crash parted from its result. A result follows its op record in the log, so retention
+   * cannot have taken it: if it is not at the noted place, it was never written.
+   */
   async findOwed(): Promise<void> {
     const { journal } = this;
     const op = await journal.read(OP_HALF_TOPIC, 0, journal.store.maxOffset(OP_HALF_TOPIC, 0) - 1);
@@ -36,10 +47,9 @@ export class Ledger {
     const [queueId, queueOffset] = numbers.map(wholeNumber);
     const outcome = records.OUTCOMES.find((known) => known === op?.properties.get(records.OUTCOME));
     if (!op || !outcome || !topic || queueId === undefined || queueOffset === undefined) return;
-    if (queueOffset < journal.store.minOffset(topic, queueId)) return;
     const half = await journal.read(HALF_TOPIC, 0, Number(op.body.toString()));
     const result = await journal.read(topic, queueId, queueOffset);
-    if (!half || journal.isOrphan(half) || result?.preparedTransactionOffset === half.logOffset) return;
+    if (!half || journal.isOrphan(half) || (result && isResultOf(half, result))) return;
     this.owed = { half, origin: records.originOf(half), outcome };
   }
 

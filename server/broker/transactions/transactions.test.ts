@@ -208,19 +208,50 @@ test("rejectTransactionMessage refuses a half message", async () => {
   expect((await client.send("orders", "a", { properties: { TRAN_MSG: "true" } })).code).toBe(16);
 });
 
-test("a commit whose message could not follow its op record is completed by the next start, once", async () => {
-  const held = await startHeld();
-  const sent = await prepare(held, "a");
+/** Leaves a commit's op record in the log without its message. */
+async function commitHalfway(held, sent) {
   const { store } = held.node;
   const append = store.append.bind(store);
   store.append = (message, privileged) => {
-    if (message.topic === "orders") throw new StoreError("disk-full", "The disk is full.");
+    if (message.sysFlag & COMMIT) throw new StoreError("disk-full", "The disk is full.");
     return append(message, privileged);
   };
   expect((await end(held, sent, COMMIT)).code).toBe(14);
+}
+
+test("a commit whose message could not follow its op record is completed by the next start, once", async () => {
+  const held = await startHeld();
+  const sent = await prepare(held, "a");
+  await commitHalfway(held, sent);
   await held.restart();
   await end(held, sent, ROLLBACK);
   await expect.poll(() => held.bodies()).toEqual(["a"]);
+  await held.restart();
+  await end(held, sent, COMMIT);
+  expect(await held.bodies()).toEqual(["a"]);
+});
+
+test("such a commit of a store's first record is completed though another message took its place", async () => {
+  const held = await startHeld();
+  const sent = await prepare(held, "a");
+  expect(logOffsetOf(sent)).toBe(0);
+  await commitHalfway(held, sent);
+  await held.send("plain", {});
+  await held.restart();
+  await end(held, sent, COMMIT);
+  expect(await held.bodies()).toEqual(["plain", "a"]);
+});
+
+test("such a commit is completed though its place lies before the queue's start", async () => {
+  const held = await startHeld({ mappedFileSizeCommitLog: 4096 });
+  await held.send("old", {});
+  await held.expireAll();
+  const sent = await prepare(held, "a");
+  // As during a deletion of the topic, which a crash then undoes.
+  const { store } = held.node;
+  const { nextOffset } = store;
+  store.nextOffset = (topic, queueId) => (topic === "orders" ? 0 : nextOffset(topic, queueId));
+  await commitHalfway(held, sent);
   await held.restart();
   await end(held, sent, COMMIT);
   expect(await held.bodies()).toEqual(["a"]);
