@@ -179,7 +179,8 @@ class Simulation {
 
   private async checkSendsWork({ offsets }: Broker, workload: Workload): Promise<void> {
     const { life } = this.machine;
-    while (offsets.overrunTopics.size > 0 && life.clock.monotonicMs() < 10_000) await life.sleep(10);
+    const deadlineMs = life.clock.monotonicMs() + 10_000;
+    while (offsets.overrunTopics.size > 0 && life.clock.monotonicMs() < deadlineMs) await life.sleep(10);
     const outcome = await life.run("a send", workload.send("orders"));
     if (outcome instanceof Refusal) throw new Violation("sends-work", outcome.message);
   }
