@@ -14,6 +14,7 @@ import type { Sender } from "../sender";
 import type { Topics } from "../topics";
 import { CHECK_GROUP } from "../transactions/records";
 import { Transactions } from "../transactions/transactions";
+import { Lane } from "./lane";
 import { Journal, type Draft } from "./journal";
 import { Pump } from "./lane";
 import type { Losses } from "./losses";
@@ -47,6 +48,8 @@ export class Spell {
   readonly delayPump: Pump;
   private readonly pumps: Pump[];
   private readonly pace: RescuePace;
+  /** A stop waits for these: a timer that was copied but not yet noted as done would be delivered twice. */
+  private readonly rescues = new Lane();
   private isEnding = false;
   private hasEnded = false;
   private lastCheckMs: number;
@@ -81,7 +84,14 @@ export class Spell {
   }
 
   /** Copies what still waits in the segments that are about to go, and syncs the copies. */
-  async rescue({ minLogOffset, trigger }: CleanupPlan): Promise<void> {
+  rescue(plan: CleanupPlan): Promise<void> {
+    return this.rescues.run(() => {
+      if (this.isEnding) throw new Refusal("not-master", "This broker is stopping, or has stopped being the master.");
+      return this.copyForward(plan);
+    });
+  }
+
+  private async copyForward({ minLogOffset, trigger }: CleanupPlan): Promise<void> {
     const { store, clock } = this.parts;
     const { min, written } = store.positions();
     const { usedBytes, capacityBytes } = store.usage();
@@ -129,6 +139,7 @@ export class Spell {
     this.isEnding = true;
     this.journal.stopWaiting();
     await Promise.all(this.pumps.map((pump) => pump.stop()));
+    await this.rescues.drained();
     await Promise.all([this.delays.drained(), this.transactions.drained()]);
   }
 
