@@ -10,6 +10,7 @@ import { startSendLoad } from "@/server/cli/bench/send-load";
 import { createTopicRequest } from "@/server/cli/bench/target";
 import { TestClient } from "@/server/remoting/testing/test-client";
 import { ADMIN, type Product, startProduct } from "../support/product";
+import { restartWithHistory } from "./support/history";
 
 const { values: options } = parseArgs({
   options: {
@@ -63,6 +64,7 @@ const REQUESTS: Record<string, (message: number) => string> = {
     `/topics/topic-0/messages?offset=${message % Math.floor(LARGE_SHARE / QUEUES)}`,
   "All topics": () => "/topics?limit=20000",
   "All groups": () => "/groups",
+  "An hour of lag by group": () => "/series?metric=lagMessages&by=group",
 };
 
 async function timeRequests(product: Product): Promise<void> {
@@ -74,9 +76,9 @@ async function timeRequests(product: Product): Promise<void> {
       meter.restart();
       for (const message of messages) {
         const startMs = performance.now();
-        const { items, journeys } = await product.api(routeOf(message));
+        const { items, journeys, series } = await product.api(routeOf(message));
         meter.succeeded(performance.now() - startMs);
-        if ((items ?? journeys).length === 0) throw new Error(`${routeOf(message)} found nothing`);
+        if ((items ?? journeys ?? series).length === 0) throw new Error(`${routeOf(message)} found nothing`);
       }
     }
     const { p50, max } = meter.read().latencyMs!;
@@ -128,6 +130,10 @@ async function timePages({ consoleUrl }: Product): Promise<void> {
 const product = await startProduct({ dataDir: options.data, settings: FULL_SIZE_FILES });
 process.once("SIGTERM", () => void product.stop());
 await fill(product);
+await restartWithHistory(
+  product,
+  Array.from({ length: TOPICS }, (_, index) => `topic-${index}`),
+);
 if ((options.only ?? "requests") === "requests") await timeRequests(product);
 if ((options.only ?? "pages") === "pages") await timePages(product);
 await product.stop();

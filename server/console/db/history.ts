@@ -1,4 +1,5 @@
-import { integer, primaryKey, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type Sqlite from "better-sqlite3";
+import { blob, integer, primaryKey, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** A series with no labels is its broker's total, and tells when the metric was sampled at all. */
 export const metricSeries = sqliteTable("metric_series", {
@@ -13,6 +14,7 @@ export const metricSeries = sqliteTable("metric_series", {
 });
 
 /**
+ * The points of series without labels.
  * `total / weight` is a point's value, and two points merge by adding both. A counter's weight is seconds, a gauge's is
  * samples, and a histogram's is its count. Keyed by stream and time first, so that each sample only appends.
  */
@@ -31,6 +33,34 @@ export const metricPoints = sqliteTable(
   (table) => [primaryKey({ columns: [table.stream, table.at, table.series] })],
 );
 
+/** The points that a metric's labelled series have at one time, packed into one row. */
+export const metricFrames = sqliteTable(
+  "metric_frames",
+  {
+    stream: text("stream").notNull(),
+    at: integer("at").notNull(),
+    /** The series of the broker's total, or 0 for a frame that holds every broker's points. */
+    source: integer("source").notNull(),
+    points: blob("points", { mode: "buffer" }).notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.stream, table.at, table.source] })],
+);
+
+export type PackedPoint = Pick<typeof metricPoints.$inferSelect, "series" | "total" | "weight" | "peak">;
+
+/** Little-endian: series (4), then total, weight and peak as doubles. */
+export const FRAME_POINT_BYTES = 28;
+
+export function packFrame(points: readonly PackedPoint[]): Buffer {
+  const frame = Buffer.allocUnsafe(points.length * FRAME_POINT_BYTES);
+  let at = 0;
+  for (const { series, total, weight, peak } of points) {
+    at = frame.writeUInt32LE(series, at);
+    for (const value of [total, weight, peak]) at = frame.writeDoubleLE(value, at);
+  }
+  return frame;
+}
+
 /** Points before `until` have been merged into steps of `stepMs`. A step of 0 means that they were dropped for room. */
 export const metricMarks = sqliteTable(
   "metric_marks",
@@ -41,6 +71,19 @@ export const metricMarks = sqliteTable(
   },
   (table) => [primaryKey({ columns: [table.stream, table.stepMs] })],
 );
+
+function moveLabelledPointsToFrames(client: Sqlite.Database): void {
+  client.exec(`CREATE TABLE metric_frames (
+     stream TEXT NOT NULL, at INTEGER NOT NULL, source INTEGER NOT NULL, points BLOB NOT NULL,
+     PRIMARY KEY (stream, at, source))`);
+  const times = client.prepare("SELECT DISTINCT stream, at FROM metric_points WHERE stream LIKE '%/'").raw();
+  const read = client.prepare<unknown[], PackedPoint>(
+    "SELECT series, total, weight, peak FROM metric_points WHERE stream = ? AND at = ?",
+  );
+  const write = client.prepare("INSERT INTO metric_frames VALUES (?, ?, 0, ?)");
+  for (const time of times.all()) write.run(time, packFrame(read.all(time)));
+  client.exec("DELETE FROM metric_points WHERE stream LIKE '%/'");
+}
 
 export const historyMigrations = [
   `CREATE TABLE metric_series (
@@ -53,4 +96,5 @@ export const historyMigrations = [
      PRIMARY KEY (stream, at, series)) WITHOUT ROWID;
    CREATE TABLE metric_marks (
      stream TEXT NOT NULL, step_ms INTEGER NOT NULL, until INTEGER NOT NULL, PRIMARY KEY (stream, step_ms));`,
+  moveLabelledPointsToFrames,
 ];

@@ -6,8 +6,10 @@ import { historyMigrations } from "./history";
 import { messageMigrations } from "./messages";
 import { resetMigrations } from "./resets";
 
+type Step = string | ((client: Sqlite.Database) => void);
+
 /** Each feature's steps, oldest first. A released step never changes: append another. */
-const MIGRATIONS: Record<string, readonly string[]> = {
+const MIGRATIONS: Record<string, readonly Step[]> = {
   auth: authMigrations,
   audit: auditMigrations,
   history: historyMigrations,
@@ -28,7 +30,10 @@ export function migrate(client: Sqlite.Database): void {
           `${client.name} was written by a newer Gantry. Upgrade, or use another --data folder.`,
         );
       }
-      for (const step of steps.slice(applied)) client.exec(step);
+      for (const step of steps.slice(applied)) {
+        if (typeof step === "string") client.exec(step);
+        else step(client);
+      }
       if (applied < steps.length) write.run(feature, steps.length);
     }
   });

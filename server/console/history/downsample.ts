@@ -1,7 +1,8 @@
-import { and, count, eq, gte, min } from "drizzle-orm";
+import { and, count, eq, gte, lt, min, sql } from "drizzle-orm";
 import { METRIC_NAMES } from "@/lib/metrics";
 import type { Database } from "../db/database";
-import { metricMarks, metricPoints } from "../db/history";
+import { FRAME_POINT_BYTES, metricFrames, metricMarks, metricPoints } from "../db/history";
+import { framesWithin, prepareFrameWriter, readFrameSteps } from "./frames";
 import {
   histogramOf,
   histogramPoint,
@@ -14,20 +15,31 @@ import {
   within,
 } from "./points";
 
-/** About 150 MB. */
+/** About 120 MB. */
 export const MAX_POINTS = 4_000_000;
 /** Keeps one pass short after the console has been stopped for a while. */
 const STEPS_A_PASS = 4;
 
-const STREAMS = METRIC_NAMES.flatMap((metric) => [streamOf(metric, false), streamOf(metric, true)]);
+interface Stream {
+  name: string;
+  table: typeof metricPoints | typeof metricFrames;
+  /** Replaces what lies in one step with its sum. */
+  merge: (db: Database, stream: string, at: number, stepMs: number) => void;
+}
+
+const STREAMS = METRIC_NAMES.flatMap((metric): Stream[] => [
+  { name: streamOf(metric, false), table: metricPoints, merge: mergePoints },
+  { name: streamOf(metric, true), table: metricFrames, merge: mergeFrames },
+]);
 
 /** Merges aged points into coarser steps and drops expired ones. Returns whether more is due. */
 export function downsample(db: Database, nowMs: number): boolean {
   let isMoreDue = false;
   db.transaction(() => {
     for (const stream of STREAMS) {
-      db.delete(metricPoints)
-        .where(within(stream, 0, nowMs - KEPT_MS))
+      const { name, table } = stream;
+      db.delete(table)
+        .where(and(eq(table.stream, name), lt(table.at, nowMs - KEPT_MS)))
         .run();
       for (const { afterMs, stepMs } of TIERS) {
         let merged = 0;
@@ -41,36 +53,44 @@ export function downsample(db: Database, nowMs: number): boolean {
 
 /** Shortens the history of the labelled metrics that take the most room. Totals keep their 30 days. */
 export function limitSize(db: Database, maxPoints = MAX_POINTS): void {
-  const { stream, at } = metricPoints;
-  const sizes = db.select({ stream, points: count() }).from(metricPoints).groupBy(stream).all();
-  let excess = sizes.reduce((all, { points }) => all + points, 0) - maxPoints;
-  for (const largest of sizes.filter((size) => size.stream.endsWith("/")).sort((a, b) => b.points - a.points)) {
+  const { stream, at } = metricFrames;
+  const points = sql<number>`sum(length(${metricFrames.points})) / ${FRAME_POINT_BYTES}`;
+  const sizes = db.select({ stream, points }).from(metricFrames).groupBy(stream).all();
+  const totals = db.select({ points: count() }).from(metricPoints).all();
+  let excess = [...sizes, ...totals].reduce((all, size) => all + size.points, 0) - maxPoints;
+  for (const largest of sizes.sort((a, b) => b.points - a.points)) {
     if (excess <= 0) return;
-    const dropped = Math.min(excess, Math.ceil(largest.points / 2));
-    const oldestFirst = db.select({ at }).from(metricPoints).where(eq(stream, largest.stream)).orderBy(at);
-    const until =
-      (oldestFirst
-        .limit(1)
-        .offset(dropped - 1)
-        .get()?.at ?? 0) + 1;
-    excess -= db
-      .delete(metricPoints)
-      .where(within(largest.stream, 0, until))
-      .run().changes;
+    const enough = excess - Math.min(excess, Math.ceil(largest.points / 2));
+    const times = db.select({ at, points }).from(metricFrames).where(eq(stream, largest.stream)).groupBy(at);
+    let until = 0;
+    for (const time of times.orderBy(at).all()) {
+      until = time.at + 1;
+      excess -= time.points;
+      if (excess <= enough) break;
+    }
+    db.delete(metricFrames)
+      .where(framesWithin(largest.stream, 0, until))
+      .run();
     writeMark(db, largest.stream, 0, until);
   }
 }
 
-function mergeNextStep(db: Database, stream: string, stepMs: number, before: number): boolean {
-  const unmerged = and(eq(metricPoints.stream, stream), gte(metricPoints.at, readMark(db, stream, stepMs)));
+function mergeNextStep(db: Database, { name, table, merge }: Stream, stepMs: number, before: number): boolean {
+  const unmerged = and(eq(table.stream, name), gte(table.at, readMark(db, name, stepMs)));
   const oldest = db
-    .select({ at: min(metricPoints.at) })
-    .from(metricPoints)
+    .select({ at: min(table.at) })
+    .from(table)
     .where(unmerged)
     .get()?.at;
   if (oldest === null || oldest === undefined) return false;
   const at = oldest - (oldest % stepMs);
   if (at + stepMs > before) return false;
+  merge(db, name, at, stepMs);
+  writeMark(db, name, stepMs, at + stepMs);
+  return true;
+}
+
+function mergePoints(db: Database, stream: string, at: number, stepMs: number): void {
   const merged = readSteps(db, stream, at, at + stepMs, stepMs);
   db.delete(metricPoints)
     .where(within(stream, at, at + stepMs))
@@ -79,8 +99,14 @@ function mergeNextStep(db: Database, stream: string, stepMs: number, before: num
   for (const point of merged) {
     write({ ...point, ...(point.buckets !== null && histogramPoint(histogramOf([point]))), stream, at });
   }
-  writeMark(db, stream, stepMs, at + stepMs);
-  return true;
+}
+
+function mergeFrames(db: Database, stream: string, at: number, stepMs: number): void {
+  const merged = readFrameSteps(db, stream, at, at + stepMs, stepMs);
+  db.delete(metricFrames)
+    .where(framesWithin(stream, at, at + stepMs))
+    .run();
+  prepareFrameWriter(db)(stream, at, 0, merged);
 }
 
 function writeMark(db: Database, stream: string, stepMs: number, until: number): void {

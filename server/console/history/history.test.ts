@@ -1,10 +1,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { seriesQuerySchema } from "@/lib/api/metrics";
 import { Histogram } from "@/server/base/histogram";
 import { openDatabase } from "../db/database";
+import { FRAME_POINT_BYTES, historyMigrations } from "../db/history";
 import { downsample, limitSize } from "./downsample";
 import { toPrometheus } from "./prometheus";
 import { readSeries } from "./read-series";
@@ -35,7 +37,13 @@ function read(query, nowMs = START + 60_000) {
   return readSeries(db, full, nowMs, STEP).series;
 }
 
-const pointCount = () => db.$client.prepare("SELECT count(*) FROM metric_points").pluck().get();
+const pointCount = () =>
+  db.$client
+    .prepare(
+      `SELECT (SELECT count(*) FROM metric_points) + total(length(points)) / ${FRAME_POINT_BYTES} FROM metric_frames`,
+    )
+    .pluck()
+    .get();
 
 function histogramOf(value, times, histogram = new Histogram()) {
   histogram.record(value, times);
@@ -131,6 +139,47 @@ test("past the size limit the oldest labelled points become a gap, and totals st
   limitSize(db, 8);
   expect(read({ metric: "consumers", group: "g" })[0].value).toEqual([null, null, 1, 1]);
   expect(read({ metric: "consumers" })[0].value).toEqual([2, 2, 2, 2]);
+});
+
+test("merging a step keeps every broker's labelled points", () => {
+  for (const step of [1, 2]) {
+    record(step, { lagMessages: [[["g", "t"], 2 * step]] });
+    record(step, { lagMessages: [[["g", "t"], 20 * step]] }, { broker: "b" });
+  }
+  while (downsample(db, START + 3 * HOUR));
+  const series = read({ metric: "lagMessages", group: "g", by: "broker", from: START }, START + 3 * HOUR);
+  expect(series.map(({ name, value, max }) => [name, value[0], max[0]])).toEqual([
+    ["a", 3, 4],
+    ["b", 30, 40],
+  ]);
+});
+
+test("a history with a row for each labelled point opens whole", () => {
+  db.$client.close();
+  rmSync(join(directory, "console.db"));
+  const [first, second] = [START + STEP, START + 2 * STEP];
+  new Sqlite(join(directory, "console.db"))
+    .exec(historyMigrations[0])
+    .exec(
+      `CREATE TABLE migrations (feature TEXT PRIMARY KEY, applied INTEGER NOT NULL);
+       INSERT INTO migrations VALUES ('history', 1);
+       INSERT INTO metric_series VALUES (1, 'consumers', 'a', 0, '[]', ${first}, ${first}),
+         (2, 'consumers', 'a', 0, '["g"]', ${first}, ${first}), (3, 'consumers', 'a', 0, '["h"]', ${first}, ${first});
+       INSERT INTO metric_points VALUES
+         ('consumers', ${first}, 1, 9, 2, 6, NULL), ('consumers', ${second}, 1, 4, 1, 4, NULL),
+         ('consumers/', ${first}, 2, 3, 2, 2, NULL), ('consumers/', ${first}, 3, 6, 2, 5, NULL),
+         ('consumers/', ${second}, 3, 4, 1, 4, NULL);`,
+    )
+    .close();
+  db = openDatabase(directory);
+  recorder = new Recorder(db);
+  record(3, { consumers: [[["g"], 7]] });
+  expect(read({ metric: "consumers", by: "group" })).toEqual([
+    { name: "g", value: [1.5, 0, 7, null], max: [2, 0, 7, null] },
+    { name: "h", value: [3, 4, 0, null], max: [5, 4, 0, null] },
+  ]);
+  expect(read({ metric: "consumers" })[0].value).toEqual([4.5, 4, 7, null]);
+  expect(pointCount()).toBe(7);
 });
 
 test("a label that the metric lacks and a backwards range are refused", () => {

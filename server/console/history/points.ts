@@ -21,7 +21,12 @@ export interface Point {
   buckets: string | null;
 }
 
-/** Totals are kept apart from labelled series, so that reading them does not scan those. */
+export interface StepPoint extends Point {
+  series: number;
+  step: number;
+}
+
+/** A metric's totals are one stream, in `metric_points`, and its labelled series another, in `metric_frames`. */
 export function streamOf(metric: MetricName, isLabelled: boolean): string {
   return isLabelled ? `${metric}/` : metric;
 }
@@ -44,7 +49,14 @@ export function within(stream: string, from: number, until: number) {
 }
 
 /** Each series' points in a time range, merged into steps. */
-export function readSteps(db: Database, stream: string, from: number, until: number, stepMs: number, only?: number[]) {
+export function readSteps(
+  db: Database,
+  stream: string,
+  from: number,
+  until: number,
+  stepMs: number,
+  only?: number[],
+): StepPoint[] {
   const { at, series, total, weight, peak, buckets } = metricPoints;
   const step = sql<number>`cast((${at} - ${from}) / ${stepMs} as integer)`.as("step");
   const chosen = only && sql`${series} in (select value from json_each(${JSON.stringify(only)}))`;

@@ -4,6 +4,7 @@ import { METRIC_LABELS, type MetricDefinition, METRICS } from "@/lib/metrics";
 import type { Database } from "../db/database";
 import { metricSeries } from "../db/history";
 import { badRequest } from "../http/problem";
+import { readFrameSteps } from "./frames";
 import { histogramSeries } from "./histogram-series";
 import { histogramOf, HOUR_MS, type Point, readMark, readSteps, streamOf, TIERS } from "./points";
 
@@ -27,13 +28,14 @@ export function readSeries(db: Database, query: SeriesQuery, nowMs: number, samp
   const groups = new Map<string, Track[]>();
   for (const track of readTracks(db, query, grid)) {
     const name = nameOf(track.row, query);
-    groups.set(name, [...(groups.get(name) ?? []), track]);
+    if (!groups.get(name)?.push(track)) groups.set(name, [track]);
   }
-  const size = ({ value }: Series) => value.reduce<number>((all, each) => all + (each ?? 0), 0);
   const series = [...groups]
     .map(([name, tracks]) => combine(name, tracks, definition, grid))
-    .sort((a, b) => size(b) - size(a))
+    .map((each) => ({ each, size: each.value.reduce<number>((all, value) => all + (value ?? 0), 0) }))
+    .sort((a, b) => b.size - a.size)
     .slice(0, query.limit)
+    .map(({ each }) => each)
     .sort((a, b) => a.name.localeCompare(b.name, "en"));
   const { from, stepMs, steps } = grid;
   const perSecond = definition.kind === "counter";
@@ -60,6 +62,7 @@ function readTracks(db: Database, query: SeriesQuery, grid: Grid): Track[] {
   const rows = candidateRows(db, query, grid);
   const totals = load(
     db,
+    readSteps,
     streamOf(query.metric, false),
     rows.filter((row) => row.labels.length === 0),
     grid,
@@ -69,13 +72,14 @@ function readTracks(db: Database, query: SeriesQuery, grid: Grid): Track[] {
   const matches = (row: SeriesRow) =>
     row.labels.length > 0 && labels.every((label, index) => (query[label] ?? row.labels[index]) === row.labels[index]);
   const stream = streamOf(query.metric, true);
-  const tracks = load(db, stream, rows.filter(matches), grid);
+  const tracks = load(db, readFrameSteps, stream, rows.filter(matches), grid);
   if (absentIsUnknown) return tracks;
   const droppedUntil = readMark(db, stream, 0);
-  return tracks.map((track) => {
+  for (const track of tracks) {
     const total = totals.find(({ row }) => row.brokerName === track.row.brokerName);
-    return withZeros(track, total, grid, droppedUntil);
-  });
+    fillZeros(track, total, grid, droppedUntil);
+  }
+  return tracks;
 }
 
 function candidateRows(db: Database, query: SeriesQuery, grid: Grid): SeriesRow[] {
@@ -88,10 +92,18 @@ function candidateRows(db: Database, query: SeriesQuery, grid: Grid): SeriesRow[
   return db.select().from(metricSeries).where(conditions).all();
 }
 
-function load(db: Database, stream: string, rows: SeriesRow[], { from, stepMs, steps }: Grid): Track[] {
-  const tracks = new Map(rows.map((row): [number, Track] => [row.id, { row, points: Array.from({ length: steps }) }]));
+function load(
+  db: Database,
+  read: typeof readSteps,
+  stream: string,
+  rows: SeriesRow[],
+  { from, stepMs, steps }: Grid,
+): Track[] {
+  const tracks = new Map(
+    rows.map((row): [number, Track] => [row.id, { row, points: Array<undefined>(steps).fill(undefined) }]),
+  );
   if (rows.length === 0) return [];
-  for (const point of readSteps(db, stream, from, from + steps * stepMs, stepMs, [...tracks.keys()])) {
+  for (const point of read(db, stream, from, from + steps * stepMs, stepMs, [...tracks.keys()])) {
     const track = tracks.get(point.series);
     if (track) track.points[point.step] = point;
   }
@@ -99,14 +111,14 @@ function load(db: Database, stream: string, rows: SeriesRow[], { from, stepMs, s
 }
 
 /** Zeros are not stored. The broker's total says when the series was sampled, and with what weight. */
-function withZeros({ row, points }: Track, total: Track | undefined, grid: Grid, droppedUntil: number): Track {
-  const filled = points.map((point, step) => {
-    const sampled = total?.points[step];
+function fillZeros({ row, points }: Track, total: Track | undefined, grid: Grid, droppedUntil: number): void {
+  for (let step = 0; step < grid.steps; step++) {
+    const [point, sampled] = [points[step], total?.points[step]];
     const at = grid.from + step * grid.stepMs;
-    if (!sampled || at < droppedUntil || at + grid.stepMs <= row.firstAt) return undefined;
-    return { total: point?.total ?? 0, peak: point?.peak ?? 0, weight: sampled.weight, buckets: null };
-  });
-  return { row, points: filled };
+    if (!sampled || at < droppedUntil || at + grid.stepMs <= row.firstAt) points[step] = undefined;
+    else if (point) point.weight = sampled.weight;
+    else points[step] = { total: 0, weight: sampled.weight, peak: 0, buckets: null };
+  }
 }
 
 function nameOf(row: SeriesRow, { by, metric }: SeriesQuery): string {
@@ -116,11 +128,18 @@ function nameOf(row: SeriesRow, { by, metric }: SeriesQuery): string {
 }
 
 function combine(name: string, tracks: Track[], { kind, unit, combine }: MetricDefinition, grid: Grid): Series {
-  const steps = Array.from({ length: grid.steps }, (_, step) => tracks.flatMap(({ points }) => points[step] ?? []));
-  if (kind === "histogram") return histogramSeries(name, steps.map(histogramOf), unit === "ms" ? 0.001 : 1);
+  const eachStep = <Result>(of: (step: number) => Result) => Array.from({ length: grid.steps }, (_, step) => of(step));
+  if (kind === "histogram") {
+    const histograms = eachStep((step) => histogramOf(tracks.flatMap(({ points }) => points[step] ?? [])));
+    return histogramSeries(name, histograms, unit === "ms" ? 0.001 : 1);
+  }
   const each = (pick: (point: Point) => number) =>
-    steps.map((points) =>
-      points.length === 0 ? null : points.map(pick).reduce((a, b) => (combine === "max" ? Math.max(a, b) : a + b)),
+    eachStep((step) =>
+      tracks.reduce<number | null>((all, { points }) => {
+        const point = points[step];
+        if (!point || all === null) return point ? pick(point) : all;
+        return combine === "max" ? Math.max(all, pick(point)) : all + pick(point);
+      }, null),
     );
   const value = each(({ total, weight }) => total / weight);
   return kind === "gauge" ? { name, value, max: each(({ peak }) => peak) } : { name, value };

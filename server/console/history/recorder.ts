@@ -3,7 +3,8 @@ import type { MetricSample, Reading } from "@/lib/broker-calls/metrics";
 import { isMetricName, type MetricDefinition, type MetricName, METRICS } from "@/lib/metrics";
 import { Histogram } from "@/server/base/histogram";
 import type { Database } from "../db/database";
-import { metricSeries } from "../db/history";
+import { metricSeries, type PackedPoint } from "../db/history";
+import { prepareFrameWriter } from "./frames";
 import { histogramPoint, HOUR_MS, KEPT_MS, MINUTE_MS, type Point, preparePointWriter, streamOf } from "./points";
 
 /** Beyond this, new topics and groups count in the totals but get no series of their own. */
@@ -28,9 +29,11 @@ export class Recorder {
   private readonly baselines = new Map<string, Baseline>();
   private readonly series = new Map<string, { id: number; lastAt: number }>();
   private readonly write;
+  private readonly writeFrame;
 
   constructor(private readonly db: Database) {
     this.write = preparePointWriter(db);
+    this.writeFrame = prepareFrameWriter(db);
     for (const { id, lastAt, metric, brokerName, brokerId, labels } of db.select().from(metricSeries).all()) {
       this.series.set(JSON.stringify([metric, brokerName, brokerId, labels]), { id, lastAt });
     }
@@ -72,11 +75,12 @@ export class Recorder {
     const total = definition.labels ? totalOf(definition, points, weight) : points[0]?.[1];
     const totalSeries = this.seriesId(node, metric, [], at);
     if (total && totalSeries) this.write({ ...total, stream: streamOf(metric, false), at, series: totalSeries });
-    for (const [labels, point] of points) {
+    const frame: PackedPoint[] = [];
+    for (const [labels, { total, weight, peak }] of points) {
       const series = labels.length > 0 && this.seriesId(node, metric, labels, at);
-      if (!series || (point.total === 0 && !definition.absentIsUnknown)) continue;
-      this.write({ ...point, stream: streamOf(metric, true), at, series });
+      if (series && (total !== 0 || definition.absentIsUnknown)) frame.push({ series, total, weight, peak });
     }
+    this.writeFrame(streamOf(metric, true), at, totalSeries ?? 0, frame);
   }
 
   private seriesId({ brokerName, brokerId }: SampledNode, metric: MetricName, labels: string[], at: number) {
