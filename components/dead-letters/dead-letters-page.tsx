@@ -1,7 +1,6 @@
 "use client";
 import { MailCheck } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { useQueryState } from "nuqs";
 import {
   Card,
@@ -9,6 +8,7 @@ import {
   Count,
   DataTable,
   EmptyState,
+  Link,
   Page,
   QueryView,
   Time,
@@ -25,7 +25,7 @@ function AllGroups() {
   const t = useTranslations("deadLetters");
   const groups = useDeadLetterGroups();
   const name = ({ group }: DeadLetterGroup) => (
-    <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.deadLetters(group)}>
+    <Link className="link font-mono text-[13px] wrap-anywhere" href={paths.deadLetters(group)}>
       {group}
     </Link>
   );

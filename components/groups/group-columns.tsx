@@ -1,8 +1,7 @@
 "use client";
 import { TriangleAlert } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { type Column, Count, Rate } from "@/components/ui";
+import { type Column, Count, Link, Rate } from "@/components/ui";
 import { type Group, GROUP_STATES } from "@/lib/api/groups";
 import { paths } from "@/lib/paths";
 import { Age, CatchUp, GroupState } from "./group-values";
@@ -16,7 +15,7 @@ function GroupName({
   const isMisconfigured = disagreeingTopics.length + duplicateClientIds.length + filterMistakes.length > 0;
   return (
     <>
-      <Link prefetch={false} className="link font-mono text-[13px] font-medium wrap-anywhere" href={paths.group(group)}>
+      <Link className="link font-mono text-[13px] font-medium wrap-anywhere" href={paths.group(group)}>
         {group}
       </Link>
       {isMisconfigured && (
@@ -34,7 +33,7 @@ function GroupName({
 function DeadLetterCount({ group: { group, deadLetters } }: { group: Group }) {
   if (deadLetters === 0) return <span className="text-muted">0</span>;
   return (
-    <Link prefetch={false} className="link" href={paths.deadLetters(group)}>
+    <Link className="link" href={paths.deadLetters(group)}>
       <Count value={deadLetters} />
     </Link>
   );

@@ -1,7 +1,6 @@
 "use client";
 import { useNow, useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, Dash, Duration } from "@/components/ui";
+import { Badge, Dash, Duration, Link } from "@/components/ui";
 import type { Group } from "@/lib/api/groups";
 import { clientVersion } from "@/lib/client-version";
 import { paths } from "@/lib/paths";
@@ -34,7 +33,7 @@ export function CatchUp({ group: { catchUpMs, lagPerSecond, state, oldestUnreadA
 
 export function TopicLink({ topic }: { topic: string }) {
   return (
-    <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.topic(topic)}>
+    <Link className="link font-mono text-[13px] wrap-anywhere" href={paths.topic(topic)}>
       {topic}
     </Link>
   );

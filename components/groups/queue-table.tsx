@@ -1,8 +1,7 @@
 "use client";
 import { Lock } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, Card, type Column, Copyable, Count, Dash, DataTable, EmptyState } from "@/components/ui";
+import { Badge, Card, type Column, Copyable, Count, Dash, DataTable, EmptyState, Link } from "@/components/ui";
 import type { GroupDetail, GroupQueue } from "@/lib/api/groups";
 import { paths } from "@/lib/paths";
 import { queueKey } from "@/lib/queue-key";
@@ -22,7 +21,6 @@ function WaitingOn({
   return (
     <>
       <Link
-        prefetch={false}
         href={href}
         title={waitingOn?.preview ?? undefined}
         className="link line-clamp-1 max-w-56 min-w-22 font-mono text-[13px] wrap-anywhere"

@@ -1,9 +1,8 @@
 "use client";
 import { Binary, CopyPlus, Route } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { useState } from "react";
-import { Button, Copyable, Dash, Facts, LinkButton, Time, Toolbar } from "@/components/ui";
+import { Button, Copyable, Dash, Facts, Link, LinkButton, Time, Toolbar } from "@/components/ui";
 import type { FullMessage } from "@/lib/api/messages";
 import { useBrokers } from "@/lib/hooks/brokers";
 import { isSystemProperty } from "@/lib/message-body";

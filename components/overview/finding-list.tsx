@@ -1,9 +1,8 @@
 "use client";
 import { ChevronRight } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { useState } from "react";
-import { Button } from "@/components/ui";
+import { Button, Link } from "@/components/ui";
 import { toneBackground, toneIcons, toneText } from "@/components/ui/badge";
 import type { RawFinding } from "@/lib/api/findings";
 import { cn } from "@/lib/cn";
@@ -36,7 +35,6 @@ export function FindingList({ findings }: { findings: RawFinding[] }) {
             <li key={index}>
               <Link
                 href={finding.href}
-                prefetch={false}
                 className="hover:bg-subtle/50 flex items-start gap-3 px-4 py-2.5 -outline-offset-2"
               >
                 <span

@@ -1,8 +1,7 @@
 "use client";
 import { AlarmClock } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, type Column, EmptyState, QueryView, Time } from "@/components/ui";
+import { Badge, type Column, EmptyState, Link, QueryView, Time } from "@/components/ui";
 import type { DelayedMessage } from "@/lib/api/pending";
 import { useDelayedMessages } from "@/lib/hooks/pending";
 import { paths } from "@/lib/paths";

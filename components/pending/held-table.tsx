@@ -1,9 +1,8 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { useQueryState } from "nuqs";
 import type { ComponentProps, ReactNode } from "react";
-import { Badge, Card, type Column, DataTable, EmptyState, LoadMore, NoMatch, SearchInput } from "@/components/ui";
+import { Badge, Card, type Column, DataTable, EmptyState, Link, LoadMore, NoMatch, SearchInput } from "@/components/ui";
 import type { DelayedMessage, PendingTransaction } from "@/lib/api/pending";
 import { paths } from "@/lib/paths";
 

@@ -1,11 +1,11 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import {
   Count,
   Duration,
   Figure,
   Figures,
+  Link,
   Notice,
   Page,
   QueryView,

@@ -1,7 +1,6 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, type Tone } from "@/components/ui";
+import { Badge, Link, type Tone } from "@/components/ui";
 import type { Delivery, Journey } from "@/lib/api/timeline";
 import { paths } from "@/lib/paths";
 
@@ -41,11 +40,7 @@ export function JourneyDeliveries({ journey: { deliveries, state } }: { journey:
       {deliveries.map((delivery) => (
         <li key={delivery.group} className="px-3 py-2">
           <div className="flex items-center justify-between gap-3">
-            <Link
-              prefetch={false}
-              className="link font-mono text-[13px] wrap-anywhere"
-              href={paths.group(delivery.group)}
-            >
+            <Link className="link font-mono text-[13px] wrap-anywhere" href={paths.group(delivery.group)}>
               {delivery.group}
             </Link>
             <Badge tone={delivery.outcome?.endsWith("passed") ? "warn" : TONES[delivery.state]}>

@@ -15,7 +15,7 @@ import {
   Undo2,
 } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
+import { Link } from "@/components/ui";
 import type { Tone } from "@/components/ui";
 import { toneBackground, toneText } from "@/components/ui/badge";
 import type { TimelineEvent } from "@/lib/api/timeline";
@@ -74,7 +74,6 @@ function EventLine({ event, startMs }: { event: TimelineEvent; startMs: number }
         </div>
         <div className="text-muted flex flex-wrap gap-x-3 text-xs">
           <Link
-            prefetch={false}
             className="hover:text-accent rounded font-mono wrap-anywhere hover:underline"
             href={paths.message(record.offsetMsgId, record.brokerName)}
           >

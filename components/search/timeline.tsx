@@ -1,8 +1,7 @@
 "use client";
 import { SearchX } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, EmptyState, Notice, QueryView, Time, type Tone, UnreachableBrokers } from "@/components/ui";
+import { Badge, EmptyState, Link, Notice, QueryView, Time, type Tone, UnreachableBrokers } from "@/components/ui";
 import type { Journey } from "@/lib/api/timeline";
 import { messageKey } from "@/lib/hooks/messages";
 import { useTimeline } from "@/lib/hooks/search";
@@ -27,13 +26,12 @@ function JourneyCard({ journey }: { journey: Journey }) {
   return (
     <article aria-label={t("messageIn", { topic })} className="bg-surface min-w-0 rounded-xl border">
       <header className="flex flex-wrap items-center gap-x-2.5 gap-y-1 border-b px-4 py-2.5">
-        <Link prefetch={false} className="link font-mono font-semibold wrap-anywhere" href={paths.topic(topic)}>
+        <Link className="link font-mono font-semibold wrap-anywhere" href={paths.topic(topic)}>
           {topic}
         </Link>
         {message.tag && <Badge className="max-w-48 truncate font-mono">{message.tag}</Badge>}
         {state !== "stored" && <Badge tone={STATE_TONES[state]}>{t(`states.${state}`)}</Badge>}
         <Link
-          prefetch={false}
           className="text-muted hover:text-accent min-w-0 flex-1 basis-48 truncate rounded font-mono text-xs hover:underline"
           href={paths.message(message.offsetMsgId, message.brokerName)}
         >

@@ -1,8 +1,8 @@
 "use client";
 import { ChevronRight } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { usePathname } from "next/navigation";
+import { Link } from "@/components/ui";
 import { decodeSegment } from "@/lib/paths";
 import { locate, sections } from "./navigation";
 

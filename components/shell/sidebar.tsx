@@ -1,11 +1,10 @@
 "use client";
 import { BookOpen, Menu as MenuIcon } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { usePathname } from "next/navigation";
 import { Dialog } from "radix-ui";
 import { useContext, useState } from "react";
-import { Button } from "@/components/ui";
+import { Button, Link } from "@/components/ui";
 import { overlayClass } from "@/components/ui/dialog";
 import { RoleContext } from "@/lib/hooks/role";
 import { hasRole } from "@/lib/roles";

@@ -1,9 +1,8 @@
 "use client";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import type { ReactNode } from "react";
-import { Button, Copyable } from "@/components/ui";
+import { Button, Copyable, Link } from "@/components/ui";
 import { useStorePaths } from "@/lib/hooks/store";
 import { paths } from "@/lib/paths";
 
@@ -15,7 +14,7 @@ export function LogOffset({ value }: { value: number }) {
 
 export function GroupLink({ group }: { group: string }) {
   return (
-    <Link className="link wrap-anywhere" prefetch={false} href={paths.group(group)}>
+    <Link className="link wrap-anywhere" href={paths.group(group)}>
       {group}
     </Link>
   );
@@ -27,11 +26,7 @@ export const segmentFileName = (baseOffset: number) => String(baseOffset).padSta
 export function SegmentLink({ baseOffset }: { baseOffset: number }) {
   const digits = String(baseOffset);
   return (
-    <Link
-      className="link font-mono text-[13px] whitespace-nowrap"
-      prefetch={false}
-      href={useStorePaths().segment(baseOffset)}
-    >
+    <Link className="link font-mono text-[13px] whitespace-nowrap" href={useStorePaths().segment(baseOffset)}>
       <span className="text-muted max-sm:hidden">{"0".repeat(FILE_NAME_DIGITS - digits.length)}</span>
       {digits}
     </Link>

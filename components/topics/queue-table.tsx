@@ -1,7 +1,6 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Badge, Card, type Column, Copyable, Count, DataTable, Meter } from "@/components/ui";
+import { Badge, Card, type Column, Copyable, Count, DataTable, Link, Meter } from "@/components/ui";
 import type { Queue, TopicDetail } from "@/lib/api/topics";
 import { paths } from "@/lib/paths";
 
@@ -15,7 +14,6 @@ export function QueueTable({ topic: { topic, queues, brokers } }: { topic: Topic
     return (
       <span className="flex flex-wrap items-center gap-2">
         <Link
-          prefetch={false}
           className="link font-mono text-[13px] whitespace-nowrap"
           href={paths.topic(topic, { broker: brokerName, queue: queueId })}
         >

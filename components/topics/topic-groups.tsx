@@ -1,8 +1,7 @@
 "use client";
 import { Users } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Card, type Column, Count, DataTable, EmptyState, Sparkline } from "@/components/ui";
+import { Card, type Column, Count, DataTable, EmptyState, Link, Sparkline } from "@/components/ui";
 import { useGroups } from "@/lib/hooks/groups";
 import { useTrends } from "@/lib/hooks/series";
 import { paths } from "@/lib/paths";
@@ -14,7 +13,7 @@ export function TopicGroups({ topic, groups }: { topic: string; groups: string[]
   const lagOf = (group: string) => summaries.get(group)?.lag;
   const membersOf = (group: string) => summaries.get(group)?.memberCount;
   const name = (group: string) => (
-    <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.group(group)}>
+    <Link className="link font-mono text-[13px] wrap-anywhere" href={paths.group(group)}>
       {group}
     </Link>
   );

@@ -1,7 +1,6 @@
 "use client";
 import { Layers, Plus } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { parseAsStringLiteral, useQueryState } from "nuqs";
 import { useState } from "react";
 import {
@@ -13,6 +12,7 @@ import {
   EmptyState,
   Figure,
   Figures,
+  Link,
   NoMatch,
   Page,
   QueryView,
@@ -69,7 +69,7 @@ function useColumns(isCluster: boolean): Column<Topic>[] {
   const trend = useTrends({ metric: "messagesIn", by: "topic" });
   const name = (topic: Topic) => (
     <span className="flex flex-wrap items-center gap-x-2">
-      <Link prefetch={false} className="link font-mono text-[13px] wrap-anywhere" href={paths.topic(topic.topic)}>
+      <Link className="link font-mono text-[13px] wrap-anywhere" href={paths.topic(topic.topic)}>
         {topic.topic}
       </Link>
       <TopicBadges topic={topic} />

@@ -1,12 +1,12 @@
 "use client";
 import { LoaderCircle } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import type { ComponentProps, MouseEvent, ReactNode } from "react";
 import { toast } from "sonner";
 import { cn } from "@/lib/cn";
 import { useCan } from "@/lib/hooks/role";
 import type { Role } from "@/lib/roles";
+import { Link } from "./link";
 import { Tooltip } from "./tooltip";
 
 const variants = {

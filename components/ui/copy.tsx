@@ -1,10 +1,10 @@
 "use client";
 import { Copy } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import type { MouseEvent } from "react";
 import { toast } from "sonner";
 import { cn } from "@/lib/cn";
+import { Link } from "./link";
 
 /** The clipboard API exists only on HTTPS and localhost, and consoles are often served on a plain LAN address. */
 async function writeClipboard(text: string, source: HTMLElement): Promise<void> {
@@ -71,7 +71,7 @@ export function Copyable({ value, href, short, className }: CopyableProps) {
   if (href) {
     return (
       <span className="inline-flex max-w-full items-center gap-0.5">
-        <Link href={href} prefetch={false} title={text} className={cn("link", look)}>
+        <Link href={href} title={text} className={cn("link", look)}>
           {shown}
         </Link>
         <CopyButton value={text} label={t("copyValue", { value: text })} className="-my-1" />

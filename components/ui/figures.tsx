@@ -1,7 +1,7 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { cn } from "@/lib/cn";
 import { type Tone, toneText } from "./badge";
+import { Link } from "./link";
 
 export function Figures({ children }: { children: ReactNode }) {
   return (

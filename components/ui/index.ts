@@ -5,6 +5,7 @@ export { type Column, DataTable, LoadMore } from "./data-table";
 export { ConfirmDialog, Dialog, FormDialog } from "./dialog";
 export { Figure, Figures, Meter, Sparkline } from "./figures";
 export { Checkbox, DateTimeInput, Field, Input, SearchInput, Select, Textarea } from "./form";
+export { Link } from "./link";
 export { Menu, type MenuItem } from "./menu";
 export { Card, Facts, Page, Toolbar } from "./page";
 export { EmptyState, ErrorState, Loading, NeedsGantry, NoMatch, QueryView, UnreachableBrokers } from "./states";

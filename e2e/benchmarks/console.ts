@@ -25,6 +25,10 @@ const [REQUEST_SAMPLES, PAGE_SAMPLES] = [40, 3];
 /** The first topic takes half of the messages, and the others share the rest. */
 const SMALL_SHARE = Math.floor(MESSAGES / 2 / (TOPICS - 1));
 const LARGE_SHARE = MESSAGES - SMALL_SHARE * (TOPICS - 1);
+const shareOf = (index: number) => (index === 0 ? LARGE_SHARE : SMALL_SHARE);
+const topicName = (index: number) => `topic-${index}`;
+/** Topics take turns, so that each has messages in every segment. */
+const FILL_ROUNDS = 8;
 const FULL_SIZE_FILES = {
   mappedFileSizeCommitLog: 1024 ** 3,
   mappedFileSizeConsumeQueue: 6_000_000,
@@ -38,18 +42,23 @@ async function fill(product: Product): Promise<void> {
   const { items } = await product.api("/topics?limit=20000");
   const client = await TestClient.connect(address);
   const meter = new Meter();
-  for (let index = 0, first = 0; index < TOPICS; index++) {
-    const [topic, count] = [`topic-${index}`, index === 0 ? LARGE_SHARE : SMALL_SHARE];
-    const { messageCount: held = 0, groups = [] } = items.find((item) => item.topic === topic) ?? {};
-    first += count;
-    if (groups.length > 0) continue;
-    await client.connection.invoke(createTopicRequest(topic, QUEUES), 60_000);
-    const shape = { topic, connections: 2, inFlight: 128, bodyBytes: BODY_BYTES };
-    await startSendLoad([{ address, queues: QUEUES }], shape, meter, count - held, first - count + held).ended;
-    const group = `group-${Math.floor(index / TOPICS_PER_GROUP)}`;
+  const held = new Map<string, number>(items.map(({ topic, messageCount }) => [topic, messageCount]));
+  for (let round = 1; round <= FILL_ROUNDS; round++) {
+    for (let index = 0, first = 0; index < TOPICS; first += shareOf(index++)) {
+      const topic = topicName(index);
+      const [from, to] = [held.get(topic) ?? 0, Math.floor((shareOf(index) * round) / FILL_ROUNDS)];
+      if (from >= to) continue;
+      if (!held.has(topic)) await client.connection.invoke(createTopicRequest(topic, QUEUES), 60_000);
+      const shape = { topic, connections: 2, inFlight: 128, bodyBytes: BODY_BYTES };
+      await startSendLoad([{ address, queues: QUEUES }], shape, meter, to - from, first + from).ended;
+      held.set(topic, to);
+    }
+  }
+  for (let index = 0; index < TOPICS; index++) {
+    const [topic, group] = [topicName(index), `group-${Math.floor(index / TOPICS_PER_GROUP)}`];
     await client.join(group, { [topic]: "*" });
     for (let queueId = 0; queueId < QUEUES; queueId++)
-      await client.commit(group, topic, Math.floor(count / QUEUES / 2), queueId);
+      await client.commit(group, topic, Math.floor(shareOf(index) / QUEUES / 2), queueId);
   }
   client.close();
   const [refusal] = Object.keys(meter.read().failures);
@@ -132,7 +141,7 @@ process.once("SIGTERM", () => void product.stop());
 await fill(product);
 await restartWithHistory(
   product,
-  Array.from({ length: TOPICS }, (_, index) => `topic-${index}`),
+  Array.from({ length: TOPICS }, (_, index) => topicName(index)),
 );
 if ((options.only ?? "requests") === "requests") await timeRequests(product);
 if ((options.only ?? "pages") === "pages") await timePages(product);

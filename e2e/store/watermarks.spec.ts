@@ -55,7 +55,7 @@ test("the forecast and the overview warn before anything is deleted", async ({ p
   await expectAccessible(page);
 
   await page.goto(product.consoleUrl);
-  await expect(page.getByText("analytics will start losing unread messages")).toBeVisible();
+  await expect(page.getByText("analytics will lose unread messages")).toBeVisible();
 });
 
 test("cleaning up now shows its effect first, and expired segments go at the first watermark", async ({ page }) => {

@@ -68,7 +68,8 @@ export const diskStatusCall = defineCall({
   code: 28220,
   name: "store.disk",
   access: "read",
-  input: z.object({}),
+  /** Counting what groups will lose reads their queues, and is skipped unless a deletion is due within this time. */
+  input: z.object({ lossesWithinMs: z.number().min(0).optional() }),
   output: diskStatusSchema,
 });
 

@@ -90,6 +90,11 @@ export class MessageReader {
     return Math.max(found, queue.minOffset);
   }
 
+  async offsetAtLogOffset(topic: string, queueId: number, logOffset: number): Promise<number> {
+    const queue = this.engine.table.find(topic, queueId);
+    return queue ? this.engine.queueReader.offsetAtLogOffset(queue, logOffset) : 0;
+  }
+
   private visibleBytes(logOffset: number): number {
     const { log, dispatcher } = this.engine;
     return Math.min(log.segmentAt(logOffset)?.endOffset ?? 0, dispatcher.visibleOffset) - logOffset;

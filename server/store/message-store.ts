@@ -11,6 +11,7 @@ import { KeySearch } from "./index/key-search";
 import { checkCutPoint, cutLog, discardLog } from "./log-cutting";
 import { MessageReader } from "./message-reader";
 import { Puller, visibleEnd } from "./puller";
+import type { ConsumeQueue } from "./queue/consume-queue";
 import type { ReportBook } from "./recovery/report-book";
 import { ReplicaWriter } from "./replica-writer";
 import { Retention } from "./retention";
@@ -149,11 +150,20 @@ export class MessageStore implements Store {
     });
   }
 
+  lastWrittenQueue(topic: string) {
+    let last: ConsumeQueue | undefined;
+    for (const queue of this.engine.table.topics.get(topic)?.queues.values() ?? []) {
+      if (queue.endOffset > queue.minOffset && queue.lastLogEnd >= (last?.lastLogEnd ?? 0)) last = queue;
+    }
+    return last?.queueId ?? null;
+  }
+
   pull: Store["pull"] = (request) => this.puller.pull(request);
   readMessages: Store["readMessages"] = (...query) => this.reader.readMessages(...query);
   readEntries: Store["readEntries"] = (...query) => this.reader.readEntries(...query);
   messageAt: Store["messageAt"] = (logOffset) => this.reader.messageAt(logOffset);
   offsetAtTime: Store["offsetAtTime"] = (...query) => this.reader.offsetAtTime(...query);
+  offsetAtLogOffset: Store["offsetAtLogOffset"] = (...query) => this.reader.offsetAtLogOffset(...query);
   storeTimestampAt: Store["storeTimestampAt"] = (...query) => this.reader.storeTimestampAt(...query);
   findByKey: Store["findByKey"] = (query) =>
     new KeySearch(this.engine.context, this.messageAt, query).run(this.engine.index);

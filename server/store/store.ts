@@ -170,6 +170,10 @@ export interface StoreReader {
   /** The first offset stored at or after the time, or the queue's end. */
   offsetAtTime(topic: string, queueId: number, timestamp: number): Promise<number>;
   storeTimestampAt(topic: string, queueId: number, queueOffset: number): Promise<number | null>;
+  /** The first queue offset whose record lies at or after a log offset, or the queue's end. */
+  offsetAtLogOffset(topic: string, queueId: number, logOffset: number): Promise<number>;
+  /** The queue that holds the topic's newest message. */
+  lastWrittenQueue(topic: string): number | null;
   /** True matches only, once each, newest first. */
   findByKey(query: KeyQuery): Promise<KeyQueryResult>;
   /** Called for each queued record as it becomes visible, in log order. Not called for what recovery finds. */

@@ -1,8 +1,7 @@
 "use client";
 import { Binary } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
-import { Bytes, Card, Copyable, Dash, Facts, LinkButton } from "@/components/ui";
+import { Bytes, Card, Copyable, Dash, Facts, Link, LinkButton } from "@/components/ui";
 import type { StoreFault } from "@/lib/broker-calls/store-health";
 import { useStorePaths } from "@/lib/hooks/store";
 
@@ -61,7 +60,7 @@ function Affected({ ranges }: { ranges: StoreFault["affected"] }) {
       <ul>
         {ranges.slice(0, RANGES_SHOWN).map(({ topic, queueId, fromQueueOffset: from, toQueueOffset }, index) => (
           <li key={index} className="py-0.5">
-            <Link className="link" prefetch={false} href={storePaths.queueEntry(topic, queueId, from)}>
+            <Link className="link" href={storePaths.queueEntry(topic, queueId, from)}>
               {t("range", { topic, queueId, from, last: toQueueOffset - 1, count: toQueueOffset - from })}
             </Link>
           </li>

@@ -1,9 +1,8 @@
 "use client";
 import { KeyRound } from "lucide-react";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { useQueryState } from "nuqs";
-import { Card, Count, DataTable, EmptyState, Facts, QueryView, Time } from "@/components/ui";
+import { Card, Count, DataTable, EmptyState, Facts, Link, QueryView, Time } from "@/components/ui";
 import type { IndexChains, IndexFile } from "@/lib/broker-calls/segments";
 import { cn } from "@/lib/cn";
 import { useFormat } from "@/lib/hooks/format";
@@ -46,7 +45,6 @@ function FileTable({ files, shown }: { files: IndexFile[]; shown: string }) {
     <Link
       aria-current={name === shown}
       className={cn("link font-mono text-[13px]", name === shown && "font-bold")}
-      prefetch={false}
       scroll={false}
       href={storePaths.indexFile(name)}
     >
@@ -118,12 +116,7 @@ function Chains({ file, chains }: { file: IndexFile; chains: IndexChains }) {
   const lengths = chains.lengths.slice(chains.lengths.findIndex((length) => length.chains > 0));
   const most = Math.max(1, ...lengths.map((length) => length.chains));
   const longest = chains.longestSlot !== null && (
-    <Link
-      className="link text-xs"
-      prefetch={false}
-      scroll={false}
-      href={storePaths.indexChain(file.name, chains.longestSlot)}
-    >
+    <Link className="link text-xs" scroll={false} href={storePaths.indexChain(file.name, chains.longestSlot)}>
       {t("index.longest", { count: chains.longest, slot: chains.longestSlot })}
     </Link>
   );

@@ -1,8 +1,7 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { parseAsInteger, useQueryStates } from "nuqs";
-import { Badge, Button, Card, type Column, DataTable, EmptyState, QueryView, Time } from "@/components/ui";
+import { Badge, Button, Card, type Column, DataTable, EmptyState, Link, QueryView, Time } from "@/components/ui";
 import type { IndexEntryView, IndexFile } from "@/lib/broker-calls/segments";
 import { useIndexEntries, useStorePaths } from "@/lib/hooks/store";
 import { LogOffset, Pager } from "../links";
@@ -61,7 +60,7 @@ function useColumns(marked: number | null): Column<IndexEntryView>[] {
     </>
   );
   const slotCell = ({ file, slot }: IndexEntryView) => (
-    <Link className="link" prefetch={false} scroll={false} href={storePaths.indexChain(file, slot)}>
+    <Link className="link" scroll={false} href={storePaths.indexChain(file, slot)}>
       {slot}
     </Link>
   );

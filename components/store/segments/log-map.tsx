@@ -1,9 +1,8 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { ValueRow } from "@/components/charts/chart-frame";
-import { Button, Card, Tooltip } from "@/components/ui";
+import { Button, Card, Link, Tooltip } from "@/components/ui";
 import type { Segment } from "@/lib/broker-calls/segments";
 import { cn } from "@/lib/cn";
 import { useFormat } from "@/lib/hooks/format";
@@ -63,7 +62,7 @@ export function LogMap({ log }: { log: SegmentList }) {
             {positions[name] < written && (
               <span className="text-muted text-xs">−{format.bytes(written - positions[name])}</span>
             )}
-            <Link className="link font-mono" prefetch={false} href={storePaths.record(positions[name])}>
+            <Link className="link font-mono" href={storePaths.record(positions[name])}>
               {positions[name]}
             </Link>
           </Lane>
@@ -77,7 +76,7 @@ export function LogMap({ log }: { log: SegmentList }) {
             to={shareOf(written)}
             label={<GroupLink group={group} />}
           >
-            <Link className="link" prefetch={false} href={storePaths.record(logOffset)} title={String(logOffset)}>
+            <Link className="link" href={storePaths.record(logOffset)} title={String(logOffset)}>
               {t("unread", { count: unreadMessages })}
             </Link>
           </Lane>
@@ -149,7 +148,6 @@ function Strip({ log, segments, colors }: { log: SegmentList; segments: number; 
             <Tooltip content={<BlockFacts label={label} segment={segment} />}>
               <Link
                 aria-label={label}
-                prefetch={false}
                 href={
                   count > 1
                     ? storePaths.segments(baseOffset + (count - 1) * segmentBytes)

@@ -1,8 +1,7 @@
 "use client";
 import { useTranslations } from "next-intl";
-import Link from "next/link";
 import type { ReactNode } from "react";
-import { Badge, Copyable, Facts } from "@/components/ui";
+import { Badge, Copyable, Facts, Link } from "@/components/ui";
 import type { LogEntry, RecordDetail } from "@/lib/broker-calls/segments";
 import { useStorePaths } from "@/lib/hooks/store";
 import { paths } from "@/lib/paths";
@@ -73,7 +72,7 @@ function QueueEntry({ detail: { queueEntry }, record: { topic, queueId } }: Reco
   if (!queueEntry) return <p className="text-muted">{t("links.notQueued")}</p>;
   const { queueOffset, file, position, tagCode } = queueEntry;
   const link = (
-    <Link className="link" prefetch={false} href={storePaths.queueEntry(topic, queueId, queueOffset)}>
+    <Link className="link" href={storePaths.queueEntry(topic, queueId, queueOffset)}>
       {t("links.entryOf", { topic, queueId, queueOffset })}
     </Link>
   );
@@ -100,7 +99,7 @@ function IndexEntries({ keys }: Pick<RecordDetail, "keys">) {
             {key} {isUnique && <Badge>{t("uniqueKey")}</Badge>}
           </div>
           {entry ? (
-            <Link className="link" prefetch={false} href={storePaths.indexChain(entry.file, entry.slot, entry.number)}>
+            <Link className="link" href={storePaths.indexChain(entry.file, entry.slot, entry.number)}>
               {t("indexEntry", { number: entry.number, slot: entry.slot })}
             </Link>
           ) : (

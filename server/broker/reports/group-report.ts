@@ -8,7 +8,7 @@ import { deadLetterTopic } from "../names";
 import { clientFacts } from "../peer";
 import { counterFigures } from "../traffic";
 import { groupQueues, type GroupQueue, type GroupQueueParts } from "./group-queues";
-import { lastStoreTimestamp } from "./topic-report";
+import { lastStoreTimestamps } from "./topic-report";
 
 export type GroupReportParts = GroupQueueParts & Pick<Broker, "groups" | "filters" | "traffic" | "clock">;
 type GroupSummary = z.input<typeof groupSummarySchema>;
@@ -70,7 +70,8 @@ async function summarise(parts: GroupReportParts, group: string, queues: GroupQu
     ...progressOf(rows),
     out: counterFigures(traffic.outByGroup.get(group)?.get(topic)),
   }));
-  const deadLetters = store.queues(deadLetterTopic(group));
+  const deadTopic = deadLetterTopic(group);
+  const deadLetters = store.queues(deadTopic);
   return {
     group,
     config: groups.get(group) ?? null,
@@ -85,7 +86,7 @@ async function summarise(parts: GroupReportParts, group: string, queues: GroupQu
     deadLetters: {
       count: sum(deadLetters, (queue) => queue.maxOffset - queue.minOffset),
       maxOffset: sum(deadLetters, (queue) => queue.maxOffset),
-      lastStoreTimestamp: await lastStoreTimestamp(deadLetters, parts),
+      lastStoreTimestamp: (await lastStoreTimestamps([deadTopic], parts)).get(deadTopic) ?? null,
     },
     disagreeingTopics: disagreeingTopics(members),
     duplicateClientIds: [...groupBy(members, (member) => member.clientId)]

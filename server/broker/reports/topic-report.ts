@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import type { topicSummarySchema } from "@/lib/broker-calls/topics";
-import type { QueueInfo } from "@/server/store/queries";
 import type { Broker } from "../broker";
 import { isSystemGroup } from "../groups";
 import { ensure } from "../maps";
@@ -10,34 +9,33 @@ type Parts = Pick<Broker, "store" | "topics" | "offsets" | "members" | "traffic"
 
 export async function listTopics(parts: Parts, onlyTopic?: string): Promise<z.input<typeof topicSummarySchema>[]> {
   const { store, topics, traffic } = parts;
+  const listed = topics.all().filter(({ topicName }) => onlyTopic === undefined || topicName === onlyTopic);
+  const lastTimes = await lastStoreTimestamps(
+    listed.map(({ topicName }) => topicName),
+    parts,
+  );
   const readers = groupsByTopic(parts);
-  const summaries = [];
-  for (const { topicName: topic, readQueueNums, writeQueueNums, perm, order } of topics.all()) {
-    if (onlyTopic !== undefined && topic !== onlyTopic) continue;
-    const queues = store.queues(topic);
-    summaries.push({
-      ...{ topic, readQueueNums, writeQueueNums, perm, order },
-      kind: topics.kindOf(topic),
-      queues: queues.map(({ queueId, minOffset, maxOffset }) => ({ queueId, minOffset, maxOffset })),
-      lastStoreTimestamp: await lastStoreTimestamp(queues, parts),
-      in: counterFigures(traffic.inByTopic.get(topic)),
-      groups: [...(readers.get(topic) ?? [])],
-    });
-  }
-  return summaries;
+  return listed.map(({ topicName: topic, readQueueNums, writeQueueNums, perm, order }) => ({
+    ...{ topic, readQueueNums, writeQueueNums, perm, order },
+    kind: topics.kindOf(topic),
+    queues: store.queues(topic).map(({ queueId, minOffset, maxOffset }) => ({ queueId, minOffset, maxOffset })),
+    lastStoreTimestamp: lastTimes.get(topic) ?? null,
+    in: counterFigures(traffic.inByTopic.get(topic)),
+    groups: [...(readers.get(topic) ?? [])],
+  }));
 }
 
-export async function lastStoreTimestamp(
-  queues: QueueInfo[],
-  { storeTimes }: Pick<Parts, "storeTimes">,
-): Promise<number | null> {
-  const lasts = queues
-    .filter(({ minOffset, maxOffset }) => maxOffset > minOffset)
-    .map(({ topic, queueId, maxOffset }) => ({ topic, queueId, queueOffset: maxOffset - 1 }));
-  return (await storeTimes.of(lasts)).reduce(
-    (latest, time) => (latest === null || (time ?? 0) > latest ? time : latest),
-    null,
-  );
+/** When each topic's newest message was stored. */
+export async function lastStoreTimestamps(
+  topics: string[],
+  { store, storeTimes }: Pick<Parts, "store" | "storeTimes">,
+): Promise<Map<string, number | null>> {
+  const lasts = topics.flatMap((topic) => {
+    const queueId = store.lastWrittenQueue(topic);
+    return queueId === null ? [] : [{ topic, queueId, queueOffset: store.maxOffset(topic, queueId) - 1 }];
+  });
+  const times = await storeTimes.of(lasts);
+  return new Map(lasts.map(({ topic }, index) => [topic, times[index] ?? null]));
 }
 
 function groupsByTopic({ offsets, members }: Parts): Map<string, Set<string>> {

@@ -14,7 +14,7 @@ import { readBacklogs, readersOf } from "./unread";
 const HOUR_MS = 3_600_000;
 const READERS_SHOWN = 200;
 
-type Parts = Pick<Broker, "store" | "settings" | "offsets" | "clock">;
+type Parts = Pick<Broker, "store" | "storeTimes" | "settings" | "offsets" | "clock">;
 type SegmentList = CallOutput<typeof calls.listSegmentsCall>;
 
 /** The segment browser: the commit log, and the queues and indexes that point into it. */
@@ -37,7 +37,6 @@ export class LogView {
   /** Newest first, from the segment that holds `logOffset`. */
   async segments({ logOffset = Infinity, limit }: CallInput<typeof calls.listSegmentsCall>): Promise<SegmentList> {
     const { store, settings } = this.parts;
-    const readers = readersOf(await readBacklogs(this.parts)).slice(0, READERS_SHOWN);
     const all = await store.segments();
     const positions = store.positions();
     const older = all.filter(({ baseOffset }) => baseOffset <= logOffset).reverse();
@@ -45,6 +44,7 @@ export class LogView {
     const resident: (number | null)[] = [];
     for (const segment of shown) resident.push(await this.pageCache.residentBytes(segment));
     const contents = await this.contents.describe(shown);
+    const readers = readersOf(await readBacklogs(this.parts)).slice(0, READERS_SHOWN);
     const items = shown.flatMap(({ path, ...segment }, place) => {
       const { baseOffset, lastStoreTimestamp } = segment;
       const isFinished = baseOffset !== all.at(-1)?.baseOffset && lastStoreTimestamp !== null;

@@ -7,7 +7,7 @@ import { type Backlog, oldestOf, type UnreadQueue } from "./unread";
 
 /** Deletions at which a backlog is checked, spread evenly over those to come. */
 const CHECKS_A_BACKLOG = 8;
-const MAX_REMEMBERED = 50_000;
+const MAX_REMEMBERED = 100_000;
 
 type Parts = Pick<Broker, "store" | "members" | "clock">;
 type GroupLoss = Forecast["losses"][number];
@@ -53,16 +53,17 @@ export class LossForecast {
     const threats = deletions.filter(
       (each) => each.baseOffset + each.sizeBytes > oldest && readBy(each) < backlog.messages,
     );
+    // A group that stands still loses from the first deletion on, and the most at the last.
+    const [first] = threats;
     const stride = Math.ceil(threats.length / CHECKS_A_BACKLOG);
+    const checked = threats.filter((_, place) => place === threats.length - 1 || (perMs > 0 && place % stride === 0));
     let loss: GroupLoss | null = null;
-    for (const deletion of threats.filter((_, place) => place % stride === 0 || place === threats.length - 1)) {
-      let unread = 0;
-      for (const queue of backlog.queues) {
-        unread += (await this.boundary(topic, queue, deletion.baseOffset + deletion.sizeBytes)) - queue.queueOffset;
-      }
+    for (const deletion of checked) {
+      const unread = await this.unreadBefore(backlog, deletion.baseOffset + deletion.sizeBytes);
       const messages = Math.ceil(unread - readBy(deletion));
       if (messages <= 0) continue;
-      loss ??= { group, messages, firstAt: deletion.deletedAt, messagesPerSecond: perMs * 1000 };
+      const { deletedAt: firstAt } = perMs === 0 && first ? first : deletion;
+      loss ??= { group, messages, firstAt, messagesPerSecond: perMs * 1000 };
       loss.messages = Math.max(loss.messages, messages);
     }
     return loss;
@@ -75,24 +76,25 @@ export class LossForecast {
     return isOnline ? measured : (measured ?? 0);
   }
 
+  private async unreadBefore({ topic, queues }: Backlog, logOffset: number): Promise<number> {
+    await this.pace(queues.length);
+    const counts = await Promise.all(
+      queues.map(async (queue) => (await this.boundary(topic, queue, logOffset)) - queue.queueOffset),
+    );
+    return counts.reduce((all, count) => all + count, 0);
+  }
+
   /** The first queue offset, from the first unread one on, whose record lies at or past the log offset. */
   private async boundary(topic: string, queue: UnreadQueue, logOffset: number): Promise<number> {
     const { store } = this.parts;
     if (queue.logOffset >= logOffset) return queue.queueOffset;
-    let [low, high] = [queue.queueOffset, store.maxOffset(topic, queue.queueId)];
-    if (logOffset > store.positions().dispatched) return high;
+    if (logOffset > store.positions().dispatched) return store.maxOffset(topic, queue.queueId);
     const key = `${logOffset} ${queue.queueId} ${topic}`;
     const known = this.boundaries.get(key);
     if (known !== undefined) return known;
-    while (low < high) {
-      await this.pace();
-      const middle = Math.floor((low + high) / 2);
-      const [entry] = await store.readEntries(topic, queue.queueId, middle, 1);
-      if (entry && entry.logOffset < logOffset) low = middle + 1;
-      else high = middle;
-    }
+    const found = await store.offsetAtLogOffset(topic, queue.queueId, logOffset);
     if (this.boundaries.size >= MAX_REMEMBERED) this.forget();
-    this.boundaries.set(key, low);
-    return low;
+    this.boundaries.set(key, found);
+    return found;
   }
 }

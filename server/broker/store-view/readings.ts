@@ -62,18 +62,11 @@ function storeReadings(broker: Broker): Readings {
 }
 
 async function lagReadings(broker: Broker): Promise<Readings> {
-  const backlogs = await readBacklogs(broker);
-  const waiting = backlogs.flatMap((backlog) => {
-    const oldest = oldestOf(backlog);
-    return oldest ? [{ ...oldest, topic: backlog.topic, backlog }] : [];
-  });
-  const times = await broker.storeTimes.of(waiting);
-  const storedAt = new Map(waiting.map(({ backlog }, index) => [backlog, times[index]]));
   const lagMessages: Reading[] = [];
   const lagTime: Reading[] = [];
-  for (const backlog of backlogs) {
+  for (const backlog of await readBacklogs(broker)) {
     const labels = [backlog.group, backlog.topic];
-    const atMs = storedAt.get(backlog);
+    const atMs = oldestOf(backlog)?.storeTimestamp;
     lagMessages.push([labels, backlog.messages]);
     if (atMs !== null) lagTime.push([labels, Math.max(0, broker.clock.nowMs() - (atMs ?? Infinity))]);
   }

@@ -42,6 +42,10 @@ test("the forecast of the first cleanup and of who loses messages comes true", a
   expect(status.forecast.losses).toEqual([
     { group: "stopped", messages: 100, firstAt: next.deletedAt, messagesPerSecond: 0 },
   ]);
+  const lossesWithin = async (lossesWithinMs) =>
+    (await client.call(diskStatusCall, { lossesWithinMs })).forecast.losses;
+  expect(await lossesWithin(next.deletedAt - status.nowMs + 1)).toEqual(status.forecast.losses);
+  expect(await lossesWithin(next.deletedAt - status.nowMs)).toEqual([]);
   expect(diskFindings("a", status).map(({ kind }) => kind)).toEqual([
     "disk.findings.forcedSoon",
     "disk.findings.unreadLoss",

@@ -13,7 +13,7 @@ const LOSSES_SHOWN = 200;
 /** A young store's preallocated files say nothing about what a byte of log costs. */
 const MAX_OVERHEAD = 1.5;
 
-type Parts = Pick<Broker, "store" | "settings" | "offsets" | "members" | "topics" | "clock" | "log">;
+type Parts = Pick<Broker, "store" | "storeTimes" | "settings" | "offsets" | "members" | "topics" | "clock" | "log">;
 
 /** The disk's usage, what retention has done, and what it is going to do. */
 export class RetentionView {
@@ -28,7 +28,7 @@ export class RetentionView {
     parts.topics.deleted.add(() => this.losses.forget());
   }
 
-  async status(): Promise<DiskStatus> {
+  async status(lossesWithinMs = Infinity): Promise<DiskStatus> {
     const { store, clock } = this.parts;
     const segments = await store.segments();
     const { state, cause } = store.status();
@@ -47,6 +47,8 @@ export class RetentionView {
       segmentBytes: store.geometry.segmentBytes,
       logBytesPerMs: isFrozen ? 0 : (logBytesPerMs ?? 0),
     });
+    const isLossNear = deletions.some(({ deletedAt }) => deletedAt - nowMs < lossesWithinMs);
+    const losses = isLossNear ? await this.losses.losses(await readBacklogs(this.parts), deletions) : [];
     const oldest = segments[0]?.firstStoreTimestamp ?? null;
     const newestDeleted = this.history.latest?.newestStoreTimestamp ?? -Infinity;
     return {
@@ -62,7 +64,7 @@ export class RetentionView {
         horizonMs: HORIZON_MS,
         growthBytesPerSecond: logBytesPerMs === null ? null : logBytesPerMs * overhead * 1000,
         nextSegments: deletions.slice(0, NEXT_SEGMENTS_SHOWN),
-        losses: (await this.losses.losses(await readBacklogs(this.parts), deletions)).slice(0, LOSSES_SHOWN),
+        losses: losses.slice(0, LOSSES_SHOWN),
       },
     };
   }

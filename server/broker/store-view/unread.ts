@@ -1,7 +1,6 @@
 import type { Loss } from "@/lib/broker-calls/retention";
 import type { Reader } from "@/lib/broker-calls/segments";
 import { pacer } from "@/server/store/browse/pacing";
-import type { QueueEntry } from "@/server/store/queries";
 import type { QueueRange } from "@/server/store/reports";
 import type { Broker } from "../broker";
 import { isBrokerOnlyTopic } from "../names";
@@ -12,6 +11,8 @@ export interface UnreadQueue {
   /** The first unread message that the store still has. */
   queueOffset: number;
   logOffset: number;
+  /** Null when the message cannot be read. */
+  storeTimestamp: number | null;
   messages: number;
 }
 
@@ -23,7 +24,8 @@ export interface Backlog {
   queues: UnreadQueue[];
 }
 
-type Parts = Pick<Broker, "store" | "offsets" | "clock">;
+type Parts = Pick<Broker, "store" | "storeTimes" | "offsets" | "clock">;
+type Waiting = Omit<UnreadQueue, "messages">;
 
 /** The broker's own readers are left out: what they have not read is copied forward, not lost. */
 export function* subscriptions({ offsets }: Pick<Parts, "offsets">) {
@@ -33,17 +35,17 @@ export function* subscriptions({ offsets }: Pick<Parts, "offsets">) {
 }
 
 /**
- * The entry at which a position waits. Thousands of stopped queues outnumber the store's cached blocks, and would each
+ * The message at which a position waits. Thousands of stopped queues outnumber the store's cached blocks, and would each
  * cost a read whenever a page asks. A position that moves, or whose topic is deleted, is a new object.
  */
-const firstUnread = new WeakMap<Progress, QueueEntry>();
+const firstUnread = new WeakMap<Progress, Waiting>();
 
-async function firstUnreadEntry({ store }: Parts, topic: string, queueId: number, progress: Progress) {
-  const known = firstUnread.get(progress);
-  if (known && known.queueOffset >= store.minOffset(topic, queueId)) return known;
+async function findFirstUnread({ store, storeTimes }: Parts, topic: string, queueId: number, progress: Progress) {
   const [entry] = await store.readEntries(topic, queueId, progress.offset, 1);
-  if (entry) firstUnread.set(progress, entry);
-  return entry;
+  if (!entry) return void firstUnread.delete(progress);
+  const { queueOffset, logOffset } = entry;
+  const [storeTimestamp = null] = await storeTimes.of([{ topic, queueId, queueOffset }]);
+  firstUnread.set(progress, { queueId, queueOffset, logOffset, storeTimestamp });
 }
 
 /** Every group and topic with a committed offset, including those with nothing unread. */
@@ -52,15 +54,16 @@ export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
   const pace = pacer(clock);
   const backlogs: Backlog[] = [];
   for (const { group, topic, queues } of [...subscriptions(parts)]) {
-    const unread: UnreadQueue[] = [];
-    for (const [queueId, progress] of queues) {
-      if (progress.offset >= store.maxOffset(topic, queueId)) continue;
-      await pace();
-      const entry = await firstUnreadEntry(parts, topic, queueId, progress);
-      if (!entry) continue;
-      const { queueOffset, logOffset } = entry;
-      unread.push({ queueId, queueOffset, logOffset, messages: store.maxOffset(topic, queueId) - queueOffset });
-    }
+    const behind = [...queues].filter(([queueId, { offset }]) => offset < store.maxOffset(topic, queueId));
+    const unknown = behind.filter(
+      ([queueId, progress]) => (firstUnread.get(progress)?.queueOffset ?? -1) < store.minOffset(topic, queueId),
+    );
+    await Promise.all(unknown.map(([queueId, progress]) => findFirstUnread(parts, topic, queueId, progress)));
+    await pace(behind.length);
+    const unread = behind.flatMap(([queueId, progress]) => {
+      const waiting = firstUnread.get(progress);
+      return waiting ? [{ ...waiting, messages: store.maxOffset(topic, queueId) - waiting.queueOffset }] : [];
+    });
     backlogs.push({ group, topic, queues: unread, messages: unread.reduce((all, { messages }) => all + messages, 0) });
   }
   return backlogs;

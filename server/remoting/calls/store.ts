@@ -19,7 +19,7 @@ export function serveStoreCalls(dispatcher: Dispatcher, view: StoreView): void {
   dispatcher.call(segments.readIndexFileCall, ({ name }) => log.indexFile(name));
   dispatcher.call(segments.readIndexEntriesCall, (input) => log.indexEntries(input));
 
-  dispatcher.call(diskStatusCall, () => retention.status());
+  dispatcher.call(diskStatusCall, ({ lossesWithinMs }) => retention.status(lossesWithinMs));
   dispatcher.call(listCleanupsCall, (input) => retention.history.page(input));
   dispatcher.call(previewCleanupCall, () => retention.preview());
   dispatcher.call(cleanNowCall, async ({ minLogOffset }) => ({ cleanup: await retention.cleanNow(minLogOffset) }));

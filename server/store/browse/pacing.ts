@@ -12,9 +12,14 @@ const MAX_REST_MS = 250;
 export const nextTurn = (clock: Clock) => new Promise<void>((resolve) => clock.afterTurn(resolve));
 
 /** An `await` of warm data never reaches the event loop. Await the result in each step of a long loop, and sends get their turn. */
-export function pacer(clock: Clock): () => Promise<void> | undefined {
-  let steps = 0;
-  return () => (++steps % STEPS_A_TURN === 0 ? nextTurn(clock) : undefined);
+export function pacer(clock: Clock): (steps?: number) => Promise<void> | undefined {
+  let taken = 0;
+  return (steps = 1) => {
+    taken += steps;
+    if (taken < STEPS_A_TURN) return undefined;
+    taken = 0;
+    return nextTurn(clock);
+  };
 }
 
 /** A long count that advances one slice at a time, and only while somebody keeps asking for it. */
