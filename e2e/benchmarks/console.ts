@@ -21,7 +21,7 @@ const { values: options } = parseArgs({
 });
 const MESSAGES = Number(options.messages);
 const [TOPICS, QUEUES, TOPICS_PER_GROUP, BODY_BYTES] = [1000, 8, 5, 100];
-const [REQUEST_SAMPLES, PAGE_SAMPLES] = [40, 3];
+const [REQUEST_SAMPLES, PAGE_SAMPLES] = [40, 5];
 /** The first topic takes half of the messages, and the others share the rest. */
 const SMALL_SHARE = Math.floor(MESSAGES / 2 / (TOPICS - 1));
 const LARGE_SHARE = MESSAGES - SMALL_SHARE * (TOPICS - 1);
@@ -118,6 +118,9 @@ function timeOnceUsable() {
   return isUsable && performance.now();
 }
 
+/** Leaving at once would count the drawing of this page's charts against the next load. */
+const READING_MS = 1000;
+
 /** Each sample is a full load of the page, with its scripts in the browser's cache. */
 async function timePages({ consoleUrl }: Product): Promise<void> {
   const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu"] });
@@ -129,6 +132,7 @@ async function timePages({ consoleUrl }: Product): Promise<void> {
       const answer = await page.goto(consoleUrl + route, { waitUntil: "commit" });
       if (!answer?.ok()) throw new Error(`${route} answered ${answer?.status()}`);
       times.push(Math.round((await (await page.waitForFunction(timeOnceUsable)).jsonValue()) as number));
+      await page.waitForTimeout(READING_MS);
     }
     const median = times.slice(1).sort((a, b) => a - b)[PAGE_SAMPLES >> 1];
     console.log(`${route.padEnd(28)} usable in ${median} ms (median of ${PAGE_SAMPLES}), first visit ${times[0]} ms`);

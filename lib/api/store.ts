@@ -118,6 +118,11 @@ export const getDiskStatus = defineRoute({
   id: "store.disk",
   path: "/store/disk",
   summary: "Disk usage, the retention promised and achieved, and a forecast",
+  query: node.extend({
+    lossesWithinMs: whole
+      .optional()
+      .describe("Leaves `losses` empty, which is quicker, unless a deletion is due this soon"),
+  }),
   response: diskStatusCall.output,
 });
 

@@ -78,7 +78,10 @@ export const useIndexEntries = (name: string, query: QueryOf<typeof routes.listI
 
 export const useFlushStatus = () => useStoreQuery(routes.getFlushStatus, {}, { everyMs: LIVE_MS / 2 });
 export const useRecovery = () => useStoreQuery(routes.getRecovery, {}, { everyMs: 5 * LIVE_MS });
-export const useDiskStatus = () => useStoreQuery(routes.getDiskStatus, {}, { everyMs: LIVE_MS });
+export const useDiskStatus = () =>
+  useStoreQuery(routes.getDiskStatus, { query: { lossesWithinMs: 0 } }, { everyMs: LIVE_MS });
+/** Apart from the status, since counting losses reads every lagging queue. */
+export const useDiskLosses = () => useStoreQuery(routes.getDiskStatus, {}, { everyMs: 2 * LIVE_MS });
 export const useCleanupPreview = () => useStoreQuery(routes.previewCleanup, {});
 export const useCleanNow = () => useRouteMutation(routes.cleanNow, storeKey);
 export const useUpdateRetention = () => useRouteMutation(routes.updateRetention, storeKey, ["settings"]);

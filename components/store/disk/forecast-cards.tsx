@@ -1,9 +1,10 @@
 "use client";
 import { CalendarCheck, CircleCheck } from "lucide-react";
 import { useTranslations } from "next-intl";
-import { Badge, Card, Count, DataTable, EmptyState, Rate, Time } from "@/components/ui";
+import { Badge, Card, Count, DataTable, EmptyState, QueryView, Rate, Time } from "@/components/ui";
 import type { Cleanup, DiskStatus, Forecast } from "@/lib/broker-calls/retention";
 import { useFormat } from "@/lib/hooks/format";
+import { useDiskLosses } from "@/lib/hooks/store";
 import { GroupLink, SegmentLink } from "../links";
 
 const ROWS = 6;
@@ -17,7 +18,7 @@ export function ForecastCards({ status: { forecast } }: { status: DiskStatus }) 
   return (
     <div className="grid gap-4 xl:grid-cols-2">
       <NextSegments forecast={forecast} />
-      <Losses forecast={forecast} />
+      <Losses />
     </div>
   );
 }
@@ -44,7 +45,7 @@ function NextSegments({ forecast: { nextSegments, sustainedRetentionMs, horizonM
   );
 }
 
-function Losses({ forecast: { losses } }: { forecast: Forecast }) {
+function Losses() {
   const t = useTranslations("disk.losses");
   const lost = (messages: number) => (
     <span className="text-bad font-medium">
@@ -53,26 +54,30 @@ function Losses({ forecast: { losses } }: { forecast: Forecast }) {
   );
   return (
     <Card flush title={t("title")} description={t("help")}>
-      <DataTable
-        label={t("title")}
-        urlKey="losses"
-        pageSize={ROWS}
-        rows={losses}
-        rowKey={(row) => row.group}
-        empty={<EmptyState icon={<CircleCheck />} title={t("none")} />}
-        columns={[
-          { id: "group", header: t("group"), cell: (row) => <GroupLink group={row.group} /> },
-          {
-            id: "pace",
-            header: t("pace"),
-            align: "right",
-            hideBelow: "sm",
-            cell: (row) => <Rate value={row.messagesPerSecond} />,
-          },
-          { id: "messages", header: t("messages"), align: "right", cell: (row) => lost(row.messages) },
-          { id: "from", header: t("from"), align: "right", cell: (row) => <Time relative value={row.firstAt} /> },
-        ]}
-      />
+      <QueryView query={useDiskLosses()}>
+        {({ forecast }) => (
+          <DataTable
+            label={t("title")}
+            urlKey="losses"
+            pageSize={ROWS}
+            rows={forecast.losses}
+            rowKey={(row) => row.group}
+            empty={<EmptyState icon={<CircleCheck />} title={t("none")} />}
+            columns={[
+              { id: "group", header: t("group"), cell: (row) => <GroupLink group={row.group} /> },
+              {
+                id: "pace",
+                header: t("pace"),
+                align: "right",
+                hideBelow: "sm",
+                cell: (row) => <Rate value={row.messagesPerSecond} />,
+              },
+              { id: "messages", header: t("messages"), align: "right", cell: (row) => lost(row.messages) },
+              { id: "from", header: t("from"), align: "right", cell: (row) => <Time relative value={row.firstAt} /> },
+            ]}
+          />
+        )}
+      </QueryView>
     </Card>
   );
 }

@@ -47,7 +47,7 @@ export class RetentionView {
       segmentBytes: store.geometry.segmentBytes,
       logBytesPerMs: isFrozen ? 0 : (logBytesPerMs ?? 0),
     });
-    const isLossNear = deletions.some(({ deletedAt }) => deletedAt - nowMs < lossesWithinMs);
+    const isLossNear = deletions.some(({ deletedAt }) => Math.max(0, deletedAt - nowMs) < lossesWithinMs);
     const losses = isLossNear ? await this.losses.losses(await readBacklogs(this.parts), deletions) : [];
     const oldest = segments[0]?.firstStoreTimestamp ?? null;
     const newestDeleted = this.history.latest?.newestStoreTimestamp ?? -Infinity;

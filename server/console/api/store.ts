@@ -72,7 +72,9 @@ export const storeHandlers = [
 
   handle(routes.getFlushStatus, (context) => ask(context, flushStatusCall, {})),
   handle(routes.getRecovery, (context) => ask(context, recoveryCall, {})),
-  handle(routes.getDiskStatus, (context) => ask(context, diskStatusCall, {})),
+  handle(routes.getDiskStatus, (context) =>
+    ask(context, diskStatusCall, { lossesWithinMs: context.query.lossesWithinMs }),
+  ),
   handle(routes.previewCleanup, (context) => ask(context, previewCleanupCall, {})),
 
   handle(routes.listCleanups, (context) =>
