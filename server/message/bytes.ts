@@ -28,3 +28,16 @@ export function hasBytesAt(bytes: Uint8Array, at: number, expected: Uint8Array):
   for (let i = 0; i < expected.length; i++) if (bytes[at + i] !== expected[i]) return false;
   return true;
 }
+
+/** Times a byte, this gives four of it. */
+export const EACH_BYTE = 0x01010101;
+
+/** For searching four bytes at once. Not 0 if one of them is zero; pass that to `firstMarked`. */
+export function zeroBytes(word: number): number {
+  return (word - EACH_BYTE) & ~word & 0x80808080;
+}
+
+/** The place of the first zero among four bytes that were read little-endian. */
+export function firstMarked(marks: number): number {
+  return (31 - Math.clz32(marks & -marks)) >> 3;
+}

@@ -1,14 +1,17 @@
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
+import { createServer } from "node:net";
 import { MessageChannel } from "node:worker_threads";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { silentLogger } from "@/server/base/log";
 import {
   CONGESTED_BYTES,
   connect,
+  Connection,
   connectPort,
   decodeFrame,
   encodeFrame,
+  FrameReader,
   hasValidSignature,
   listen,
   openSocket,
@@ -17,6 +20,7 @@ import {
   RemotingError,
   signRequest,
 } from ".";
+import { DirectSocket, goDirect } from "./direct-socket";
 
 const echo = (request, connection) =>
   connection.respond(request, { code: 0, fields: request.fields.toObject(), body: request.body });
@@ -95,6 +99,59 @@ describe("a connection", () => {
     socket.resume();
     await vi.waitFor(() => expect(taken).toBe(200), 20_000);
   });
+
+  it("delivers small answers whole and in order when the kernel takes only part of a write", async () => {
+    const { address, listener } = await serve(echo, { mayBorrow: () => true });
+    const bodies = Array.from({ length: 6000 }, (_, index) => Buffer.alloc(3001, `${index} `));
+    const socket = await openSocket(address);
+    socket.write(Buffer.concat(bodies.map((body) => encodeFrame({ code: 11, body }))));
+    await vi.waitFor(() => expect([...listener.connections][0].congested).toBe(true), 20_000);
+    const [reader, received] = [new FrameReader(), []];
+    for await (const chunk of socket) {
+      reader.push(chunk);
+      for (let answer = reader.next(); answer; answer = reader.next()) received.push(answer.body);
+      if (received.length === bodies.length) break;
+    }
+    expect(Buffer.concat(received).equals(Buffer.concat(bodies))).toBe(true);
+  });
+
+  it("keeps a request for a handler that answers after later reads", async () => {
+    const held = [];
+    const { address } = await serve((...taken) => (taken[0].code === 1 ? held.push(taken) : echo(...taken)));
+    const connection = await connect(address);
+    const first = connection.invoke({ code: 1, fields: { a: "first" }, body: "first" });
+    await vi.waitFor(() => expect(held).toHaveLength(1));
+    await connection.invoke({ code: 2, fields: { a: "other" }, body: "other" });
+    echo(...held[0]);
+    expect([(await first).fields.get("a"), (await first).body.toString()]).toEqual(["first", "first"]);
+  });
+
+  it.runIf(process.platform === "linux")(
+    "bypasses Node's streams, and loses nothing that was read before",
+    async () => {
+      const server = createServer().listen(0, "127.0.0.1");
+      onTestFinished(() => void server.close());
+      await once(server, "listening");
+      const [[accepted], client] = await Promise.all([
+        once(server, "connection"),
+        openSocket(`127.0.0.1:${server.address().port}`),
+      ]);
+      const frame = encodeFrame({ code: 7, body: "cut in two" });
+      client.write(frame.subarray(0, 20));
+      await vi.waitFor(() => expect(accepted.readableLength).toBe(20));
+      const direct = goDirect(accepted);
+      expect(direct).toBeInstanceOf(DirectSocket);
+      const bodies = [];
+      const connection = new Connection(
+        direct,
+        { host: "", port: 0 },
+        { onRequest: ({ body }) => bodies.push(`${body}`) },
+      );
+      client.end(frame.subarray(20));
+      await closing(connection);
+      expect(bodies).toEqual(["cut in two"]);
+    },
+  );
 
   it("is closed when late answers pile up past the limit", async () => {
     const { address } = await serve(

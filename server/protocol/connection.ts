@@ -9,6 +9,7 @@ import {
   type ReplyTo,
 } from "./command";
 import { formatAddress, type Address } from "./address";
+import { DirectSocket, READ_BUFFER } from "./direct-socket";
 import { ConnectionError, RemotingError } from "./errors";
 import { writeFrame } from "./frame-encoder";
 import { FrameReader } from "./frame-reader";
@@ -37,6 +38,8 @@ export interface ConnectionOptions {
   format?: HeaderFormat;
   maxFrameBytes?: number;
   maxUnsentBytes?: number;
+  /** True for a request whose handler is done with its fields and body when it returns, so that they need no copy. */
+  mayBorrow?: (command: Command) => boolean;
 }
 
 /** The other end. `inProcess` is true over a MessagePort, which only this process can hold. */
@@ -75,14 +78,11 @@ export class Connection {
     this.remoteAddress = formatAddress(peer);
     this.onRequest = options.onRequest ?? unsupportedRequest;
     this.maxUnsentBytes = options.maxUnsentBytes ?? MAX_UNSENT_BYTES;
-    this.reader = new FrameReader(options.maxFrameBytes);
+    this.reader = new FrameReader(options.maxFrameBytes, options.mayBorrow);
     this.outbox = new Outbox(stream, () => this.afterWrite());
     this.pending = new PendingRequests(this.remoteAddress);
-    stream.on("data", (chunk: Buffer) => {
-      this.activity++;
-      this.reader.push(chunk);
-      this.readCommands();
-    });
+    if (stream instanceof DirectSocket) stream.onRead = (lengthBytes) => this.receiveLent(lengthBytes);
+    else stream.on("data", (chunk: Buffer) => this.receive(chunk));
     // A reset is an ordinary way for a client to leave, and "close" follows it.
     stream.on("error", () => stream.destroy());
     stream.on("close", () => this.afterClose());
@@ -179,6 +179,19 @@ export class Connection {
     writeFrame(this.outbox.open(this.isHandling && command.body === undefined), command, { opaque, flag, format });
     if (this.outbox.unsentBytes <= this.maxUnsentBytes) return;
     this.fail(new Error(`The peer has left more than ${this.maxUnsentBytes} bytes unread`));
+  }
+
+  private receive(chunk: Buffer): void {
+    this.activity++;
+    this.reader.push(chunk);
+    this.readCommands();
+  }
+
+  private receiveLent(lengthBytes: number): void {
+    this.activity++;
+    this.reader.lend(READ_BUFFER, lengthBytes);
+    this.readCommands();
+    this.reader.endLoan();
   }
 
   private readCommands(): void {

@@ -9,32 +9,52 @@ import { decodeFrame, frameSizeAt, headerLengthAt, LENGTH_BYTES, MAX_FRAME_BYTES
 export class FrameReader {
   private chunk = NO_BYTES;
   private at = 0;
+  private end = 0;
+  private isLent = false;
   /** The start of a frame that earlier chunks left unfinished. */
   private partial = NO_BYTES;
   private partialBytes = 0;
 
-  constructor(private readonly maxFrameBytes = MAX_FRAME_BYTES) {}
+  constructor(
+    private readonly maxFrameBytes = MAX_FRAME_BYTES,
+    private readonly mayBorrow: (command: Command) => boolean = () => false,
+  ) {}
 
   push(chunk: Buffer): void {
-    const unread = this.at < this.chunk.length;
-    this.chunk = unread ? Buffer.concat([this.chunk.subarray(this.at), chunk]) : chunk;
+    this.chunk = this.at < this.end ? Buffer.concat([this.chunk.subarray(this.at, this.end), chunk]) : chunk;
     this.at = 0;
+    this.end = this.chunk.length;
+    this.isLent = false;
+  }
+
+  /** Like `push`, for memory that is used again after `endLoan`. Only commands that may borrow refer to it. */
+  lend(memory: Buffer, lengthBytes: number): void {
+    if (this.at < this.end) return this.push(memory.subarray(0, lengthBytes));
+    this.chunk = memory;
+    this.at = 0;
+    this.end = lengthBytes;
+    this.isLent = true;
+  }
+
+  endLoan(): void {
+    if (this.isLent && this.at < this.end) this.push(NO_BYTES);
   }
 
   /** The next command, or `undefined` until more bytes arrive. Throws FrameError on junk. */
   next(): Command | undefined {
     const { chunk, at } = this;
-    if (this.partialBytes === 0 && chunk.length - at >= LENGTH_BYTES) {
+    if (this.partialBytes === 0 && this.end - at >= LENGTH_BYTES) {
       const end = at + frameSizeAt(chunk, at, this.maxFrameBytes);
-      if (end <= chunk.length) {
+      if (end <= this.end) {
         this.at = end;
-        return decodeFrame(chunk, at, end);
+        const command = decodeFrame(chunk, at, end);
+        return !this.isLent || this.mayBorrow(command) ? command : decodeFrame(Buffer.from(chunk.subarray(at, end)));
       }
     }
-    const command = at < chunk.length ? this.continuePartial() : undefined;
+    const command = at < this.end ? this.continuePartial() : undefined;
     if (command === undefined) {
       this.chunk = NO_BYTES;
-      this.at = 0;
+      this.at = this.end = 0;
     }
     return command;
   }
@@ -53,7 +73,7 @@ export class FrameReader {
 
   private fillTo(wantedBytes: number): boolean {
     if (this.partialBytes >= wantedBytes) return true;
-    const count = Math.min(wantedBytes - this.partialBytes, this.chunk.length - this.at);
+    const count = Math.min(wantedBytes - this.partialBytes, this.end - this.at);
     const filled = this.partialBytes + count;
     if (filled > this.partial.length) {
       const grown = Buffer.allocUnsafe(Math.max(PREFIX_BYTES, Math.min(wantedBytes, filled * 4 + 2048)));

@@ -66,6 +66,29 @@ describe("frames", () => {
     );
   });
 
+  it("outlive the lent memory that they came in, read or not", () => {
+    const cuts = fc.array(fc.tuple(fc.integer({ min: 1, max: 6000 }), fc.nat(2)), { minLength: 1 });
+    fc.assert(
+      fc.property(fc.array(command, { maxLength: 5 }), cuts, (sent, reads) => {
+        const stream = Buffer.concat(sent.map((each) => encodeFrame(each)));
+        const [reader, memory, received] = [new FrameReader(), Buffer.alloc(6000), []];
+        const take = (most) => {
+          for (let next; most-- > 0 && (next = reader.next());) received.push(next);
+        };
+        for (let at = 0, turn = 0; at < stream.length; turn++) {
+          const [length, taken] = reads[turn % reads.length];
+          reader.lend(memory, stream.copy(memory, 0, at, Math.min(stream.length, (at += length))));
+          take(taken);
+          reader.endLoan();
+          memory.fill(0x22);
+        }
+        take(Infinity);
+        expect(received.map(plain)).toEqual(readAll([stream]));
+      }),
+      runs,
+    );
+  });
+
   it("arrive one byte at a time", () => {
     const frame = jsonFrame(JAVA_SEND);
     expect(readAll(Array.from(frame, (byte) => Buffer.of(byte)))).toEqual([plain(decodeFrame(frame))]);
@@ -131,6 +154,14 @@ describe("frames", () => {
       { ...runs, numRuns: 5000 },
     );
     expect(accepted).toBeGreaterThan(1000);
+  });
+
+  it("are not completed by what is left of a longer header", () => {
+    const header = Buffer.from(JAVA_SEND);
+    for (let end = 1; end < header.length; end++) {
+      expect(scanJsonHeader(header, 0, header.length)?.opaque).toBe(4);
+      expect(scanJsonHeader(header, 0, end)).toBeUndefined();
+    }
   });
 });
 

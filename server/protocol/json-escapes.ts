@@ -13,7 +13,7 @@ const HEX_VALUES = Int8Array.from({ length: 256 }, (_, code) => {
 });
 
 /** Negative unless four hex digits start here. */
-function hexUnit(source: Buffer, at: number): number {
+function hexUnit(source: Uint8Array, at: number): number {
   return (
     ((HEX_VALUES[source[at] as number] as number) << 12) |
     ((HEX_VALUES[source[at + 1] as number] as number) << 8) |
@@ -23,11 +23,10 @@ function hexUnit(source: Buffer, at: number): number {
 }
 
 /** The length of the escape whose backslash is at `at`, or 0 if it is not a valid one. */
-export function escapeLength(source: Buffer, at: number, end: number): number {
-  if (at + 2 > end) return 0;
+export function escapeLength(source: Uint8Array, at: number): number {
   const letter = source[at + 1] as number;
   if (letter !== LETTER_U) return SHORT_ESCAPES[letter] === 0 ? 0 : 2;
-  return at + 6 <= end && hexUnit(source, at + 2) >= 0 ? 6 : 0;
+  return hexUnit(source, at + 2) >= 0 ? 6 : 0;
 }
 
 /** Every send has escaped properties, and nearly all fit here. */

@@ -3,6 +3,7 @@
  * It gives up on anything unusual (spaces, nesting, a remark), which the full parser then takes.
  * The two must agree on whatever this one accepts.
  */
+import { EACH_BYTE, firstMarked, zeroBytes } from "@/server/message/bytes";
 import { Command } from "./command";
 import { Fields, NO_FIELDS } from "./fields";
 import { internText } from "./intern";
@@ -20,122 +21,133 @@ const GIVE_UP = -1;
 const MAX_FIELDS = 64;
 const MAX_DIGITS = 15;
 
-const ascii = (text: string) => Uint8Array.from(Buffer.from(text));
-const TRUE = ascii("true");
-const FALSE = ascii("false");
-const CODE = ascii('"code":');
-const EXT_FIELDS = ascii('"extFields":{');
-const FLAG = ascii('"flag":');
-const JAVA = ascii('"language":"JAVA"');
-const LANGUAGE = ascii('"language":"');
-const OPAQUE = ascii('"opaque":');
-const SERIALIZE_TYPE = ascii('"serializeTypeCurrentRPC":"JSON"');
-const VERSION = ascii('"version":');
+const MAX_SCANNED_BYTES = 64 * 1024;
+/** Longer than any word below. */
+const PADDING_BYTES = 48;
 
-/** Each `skip` returns the position after what it matched, or GIVE_UP. */
-function skipWord(source: Buffer, at: number, end: number, word: Uint8Array): number {
-  const { length } = word;
-  if (at + length > end) return GIVE_UP;
-  for (let index = 0; index < length; index++) {
-    if (source[at + index] !== word[index]) return GIVE_UP;
-  }
-  return at + length;
+/**
+ * The header is scanned in this copy, since V8 reads an array that it knows at compile time three times as fast.
+ * A zero and a bad escape follow it. They end every match, so that no loop needs to look for the end.
+ */
+const TEXT = new Uint8Array(MAX_SCANNED_BYTES + PADDING_BYTES);
+const WORDS = new DataView(TEXT.buffer);
+/** Where the header starts in the buffer that it came from. */
+let origin = 0;
+
+/** Text to compare four bytes at a time: its length, then its words, of which the last two may overlap. */
+function word(text: string): number[] {
+  const bytes = Buffer.from(text);
+  const starts = Array.from({ length: Math.ceil(bytes.length / 4) }, (_, index) =>
+    Math.min(index * 4, bytes.length - 4),
+  );
+  return [bytes.length, ...starts.map((start) => bytes.readInt32LE(start))];
 }
 
-/** Stops on the closing quote of a string that has no escapes. */
-function skipPlainText(source: Buffer, at: number, end: number): number {
-  for (; at < end; at++) {
-    const byte = source[at];
-    if (byte === QUOTE) return at;
-    if (byte === BACKSLASH) break;
+const TRUE = word("true");
+const FALSE = word("false");
+const CODE = word('"code":');
+const EXT_FIELDS = word('"extFields":{');
+const FLAG = word('"flag":');
+const JAVA = word('"language":"JAVA"');
+const LANGUAGE = word('"language":"');
+const OPAQUE = word('"opaque":');
+const SERIALIZE_TYPE = word('"serializeTypeCurrentRPC":"JSON"');
+const VERSION = word('"version":');
+
+/** Each `skip` returns the position after what it matched, or GIVE_UP. */
+function skipWord(at: number, expected: number[]): number {
+  const last = expected.length - 1;
+  for (let index = 1; index < last; index++) {
+    if (WORDS.getInt32(at + index * 4 - 4, true) !== expected[index]) return GIVE_UP;
   }
-  return GIVE_UP;
+  const after = at + expected[0]!;
+  return WORDS.getInt32(after - 4, true) === expected[last] ? after : GIVE_UP;
+}
+
+/** The position of the next quote or backslash. */
+function findTextEnd(at: number): number {
+  for (; ; at += 4) {
+    const bytes = WORDS.getInt32(at, true);
+    const found = zeroBytes(bytes ^ (QUOTE * EACH_BYTE)) | zeroBytes(bytes ^ (BACKSLASH * EACH_BYTE));
+    if (found !== 0) return at + firstMarked(found);
+  }
 }
 
 /** Only integers that read back as the same text, so no leading zero and no "-0". */
-function skipInteger(source: Buffer, start: number, end: number): number {
-  const first = source[start] === MINUS ? start + 1 : start;
+function skipInteger(start: number): number {
+  const first = TEXT[start] === MINUS ? start + 1 : start;
   let at = first;
-  while (at < end && ((source[at] as number) - ZERO) >>> 0 <= 9) at++;
+  while ((TEXT[at]! - ZERO) >>> 0 <= 9) at++;
   if (at === first || at - first > MAX_DIGITS) return GIVE_UP;
-  return source[first] === ZERO && at - start > 1 ? GIVE_UP : at;
+  return TEXT[first] === ZERO && at - start > 1 ? GIVE_UP : at;
 }
 
-function int32At(source: Buffer, start: number, end: number): number {
-  const negative = source[start] === MINUS;
+function int32At(start: number, end: number): number {
+  const negative = TEXT[start] === MINUS;
   let value = 0;
-  for (let at = negative ? start + 1 : start; at < end; at++) {
-    value = (Math.imul(value, 10) + (source[at] as number) - ZERO) | 0;
-  }
+  for (let at = negative ? start + 1 : start; at < end; at++) value = (Math.imul(value, 10) + TEXT[at]! - ZERO) | 0;
   return negative ? -value | 0 : value;
 }
 
 /** Filled for each header and then copied once, which is quicker than growing a list. */
-const spans = Array.from({ length: MAX_FIELDS * 4 }, () => 0);
+const SPANS = Array.from({ length: MAX_FIELDS * 4 }, () => 0);
 
-/** Puts the value's start and end in `spans` at `slot`, in the form that `Fields` reads. */
-function scanValue(source: Buffer, start: number, end: number, slot: number): number {
-  if (source[start] !== QUOTE) {
-    let after = skipInteger(source, start, end);
-    if (after < 0) after = skipWord(source, start, end, source[start] === TRUE[0] ? TRUE : FALSE);
-    spans[slot] = start;
-    spans[slot + 1] = after;
+/** Puts the value's start and end in `SPANS` at `slot`, in the form that `Fields` reads. */
+function scanValue(start: number, slot: number): number {
+  if (TEXT[start] !== QUOTE) {
+    let after = skipInteger(start);
+    if (after < 0) after = skipWord(start, TEXT[start] === 0x74 ? TRUE : FALSE);
+    SPANS[slot] = origin + start;
+    SPANS[slot + 1] = origin + after;
     return after;
   }
-  let escaped = false;
-  for (let at = start + 1; at < end;) {
-    const byte = source[at];
-    if (byte === QUOTE) {
-      spans[slot] = start + 1;
-      spans[slot + 1] = escaped ? ~at : at;
-      return at + 1;
-    }
-    if (byte !== BACKSLASH) {
-      at++;
-      continue;
-    }
-    const length = escapeLength(source, at, end);
-    if (length === 0) break;
-    escaped = true;
-    at += length;
+  let at = findTextEnd(start + 1);
+  const isEscaped = TEXT[at] === BACKSLASH;
+  while (TEXT[at] === BACKSLASH) {
+    const length = escapeLength(TEXT, at);
+    if (length === 0) return GIVE_UP;
+    at = findTextEnd(at + length);
   }
-  return GIVE_UP;
+  SPANS[slot] = origin + start + 1;
+  SPANS[slot + 1] = isEscaped ? ~(origin + at) : origin + at;
+  return at + 1;
 }
 
-function scanFields(source: Buffer, at: number, end: number, command: Command): number {
+function scanFields(source: Buffer, at: number, command: Command): number {
   command.fields = NO_FIELDS;
-  if (source[at] === CLOSE) return at + 1;
-  for (let slot = 0; slot < spans.length && source[at] === QUOTE; slot += 4) {
-    const keyEnd = skipPlainText(source, at + 1, end);
-    if (keyEnd < 0 || source[keyEnd + 1] !== COLON) break;
-    spans[slot] = at + 1;
-    spans[slot + 1] = keyEnd;
-    at = scanValue(source, keyEnd + 2, end, slot + 2);
+  if (TEXT[at] === CLOSE) return at + 1;
+  for (let slot = 0; slot < MAX_FIELDS * 4 && TEXT[at] === QUOTE; slot += 4) {
+    const keyEnd = findTextEnd(at + 1);
+    if (TEXT[keyEnd] !== QUOTE || TEXT[keyEnd + 1] !== COLON) break;
+    SPANS[slot] = origin + at + 1;
+    SPANS[slot + 1] = origin + keyEnd;
+    at = scanValue(keyEnd + 2, slot + 2);
     if (at < 0) break;
-    if (source[at] === CLOSE) {
-      command.fields = new Fields(source, spans.slice(0, slot + 4));
+    if (TEXT[at] === CLOSE) {
+      command.fields = new Fields(source, SPANS.slice(0, slot + 4));
       return at + 1;
     }
-    if (source[at++] !== COMMA) break;
+    if (TEXT[at++] !== COMMA) break;
   }
   return GIVE_UP;
 }
 
-function scanLanguage(source: Buffer, at: number, end: number, command: Command): number {
-  const afterJava = skipWord(source, at, end, JAVA);
+function scanLanguage(source: Buffer, at: number, command: Command): number {
+  const afterJava = skipWord(at, JAVA);
   command.language = "JAVA";
   if (afterJava >= 0) return afterJava;
-  const start = skipWord(source, at, end, LANGUAGE);
-  const close = start < 0 ? GIVE_UP : skipPlainText(source, start, end);
-  if (close < 0) return GIVE_UP;
-  command.language = internText(source, start, close);
+  const start = skipWord(at, LANGUAGE);
+  const close = start < 0 ? GIVE_UP : findTextEnd(start);
+  if (close < 0 || TEXT[close] !== QUOTE) return GIVE_UP;
+  command.language = internText(source, origin + start, origin + close);
   return close + 1;
 }
 
-function scanNumber(source: Buffer, at: number, end: number, command: Command, key: Uint8Array): number {
-  const start = skipWord(source, at, end, key);
-  const after = start < 0 ? GIVE_UP : skipInteger(source, start, end);
-  const value = int32At(source, start, after);
+function scanNumber(at: number, command: Command, key: number[]): number {
+  const start = skipWord(at, key);
+  const after = start < 0 ? GIVE_UP : skipInteger(start);
+  if (after < 0) return GIVE_UP;
+  const value = int32At(start, after);
   if (key === CODE) command.code = value;
   else if (key === OPAQUE) command.opaque = value;
   else if (key === FLAG) command.flag = value;
@@ -143,38 +155,40 @@ function scanNumber(source: Buffer, at: number, end: number, command: Command, k
   return after;
 }
 
-function scanMember(source: Buffer, at: number, end: number, command: Command): number {
-  switch (source[at + 1]) {
+function scanMember(source: Buffer, at: number, command: Command): number {
+  switch (TEXT[at + 1]) {
     case 0x63: // c
-      return scanNumber(source, at, end, command, CODE);
+      return scanNumber(at, command, CODE);
     case 0x65: // e
-      at = skipWord(source, at, end, EXT_FIELDS);
-      return at < 0 ? GIVE_UP : scanFields(source, at, end, command);
+      at = skipWord(at, EXT_FIELDS);
+      return at < 0 ? GIVE_UP : scanFields(source, at, command);
     case 0x66: // f
-      return scanNumber(source, at, end, command, FLAG);
+      return scanNumber(at, command, FLAG);
     case 0x6c: // l
-      return scanLanguage(source, at, end, command);
+      return scanLanguage(source, at, command);
     case 0x6f: // o
-      return scanNumber(source, at, end, command, OPAQUE);
+      return scanNumber(at, command, OPAQUE);
     case 0x73: // s
-      return skipWord(source, at, end, SERIALIZE_TYPE);
+      return skipWord(at, SERIALIZE_TYPE);
     case 0x76: // v
-      return scanNumber(source, at, end, command, VERSION);
+      return scanNumber(at, command, VERSION);
     default:
       return GIVE_UP;
   }
 }
 
 export function scanJsonHeader(source: Buffer, start: number, end: number): Command | undefined {
-  if (source[start] !== OPEN) return undefined;
+  const length = end - start;
+  if (source[start] !== OPEN || length > MAX_SCANNED_BYTES) return undefined;
+  source.copy(TEXT, 0, start, end);
+  WORDS.setInt32(length, BACKSLASH << 8, true);
+  origin = start;
   const command = new Command("json");
   let hasCode = false;
-  for (let at = start + 1; ; at++) {
-    hasCode ||= source[at + 1] === CODE[1];
-    at = scanMember(source, at, end, command);
-    if (at < 0 || at >= end) return undefined;
-    if (source[at] !== COMMA) {
-      return hasCode && source[at] === CLOSE && at + 1 === end ? command : undefined;
-    }
+  for (let at = 1; ; at++) {
+    hasCode ||= TEXT[at + 1] === 0x63;
+    at = scanMember(source, at, command);
+    if (at < 0 || at >= length) return undefined;
+    if (TEXT[at] !== COMMA) return hasCode && TEXT[at] === CLOSE && at + 1 === length ? command : undefined;
   }
 }

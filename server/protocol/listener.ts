@@ -4,13 +4,15 @@ import type { Logger } from "@/server/base/log";
 import { remoteAddressOf } from "./address";
 import { bind, type BindOptions } from "./bind";
 import { Connection, type ConnectionOptions, type RequestHandler } from "./connection";
+import { goDirect } from "./direct-socket";
 
 export const DEFAULT_MAX_CONNECTIONS = 10_000;
 /** Clients send a heartbeat or ask for routes every 30 seconds. */
 export const DEFAULT_IDLE_TIMEOUT_MS = 120_000;
 const WARNING_INTERVAL_MS = 1000;
 
-export interface ListenerOptions extends BindOptions, Pick<ConnectionOptions, "maxFrameBytes" | "maxUnsentBytes"> {
+export interface ListenerOptions
+  extends BindOptions, Pick<ConnectionOptions, "maxFrameBytes" | "maxUnsentBytes" | "mayBorrow"> {
   log: Logger;
   onRequest: RequestHandler;
   onConnection?: (connection: Connection) => void;
@@ -31,11 +33,16 @@ export interface Listener {
 
 export async function listen(options: ListenerOptions): Promise<Listener> {
   const { admit = (open) => open < DEFAULT_MAX_CONNECTIONS, wrap = (socket, accept) => accept(socket) } = options;
-  const sockets = new Set<Socket>();
+  const sockets = new Set<Duplex>();
   const connections = new Set<Connection>();
   const warn = throttledWarnings(options.log);
   const onError = (error: Error, { remoteAddress }: Connection) => warn(`${remoteAddress}: ${error.message}`);
   const connectionOptions = { ...options, onError };
+
+  function track(socket: Duplex): void {
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket)).on("error", () => socket.destroy());
+  }
 
   const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
     const peer = { ...remoteAddressOf(socket), inProcess: false };
@@ -44,9 +51,10 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
       socket.destroy();
       return;
     }
-    sockets.add(socket);
-    socket.on("close", () => sockets.delete(socket)).on("error", () => socket.destroy());
-    wrap(socket, (stream) => {
+    track(socket);
+    wrap(socket, (wrapped) => {
+      const stream = goDirect(wrapped);
+      if (stream !== wrapped && sockets.delete(socket)) track(stream);
       const connection = new Connection(stream, peer, connectionOptions);
       connections.add(connection);
       connection.onClose(() => connections.delete(connection));

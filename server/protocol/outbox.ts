@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { DirectSocket } from "./direct-socket";
 import { OutputBuffer } from "./output-buffer";
 
 /**
@@ -65,10 +66,16 @@ export class Outbox {
     const { stream, filling } = this;
     this.isScheduled = false;
     if (filling.sizeBytes === 0 || !stream.writable) return;
+    const isDirect = stream instanceof DirectSocket && filling.sizeBytes === filling.at;
+    const sentBytes = isDirect ? stream.writeNow(filling.block, filling.at) : 0;
+    if (sentBytes === filling.sizeBytes) {
+      filling.clear();
+      return this.onWritten();
+    }
     this.filling = this.sending;
     this.sending = filling;
     this.isWriting = true;
-    const pieces = filling.pieces();
+    const pieces = filling.pieces(sentBytes);
     const last = pieces.pop();
     if (pieces.length === 0) {
       stream.write(last, this.written);

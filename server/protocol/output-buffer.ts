@@ -113,10 +113,9 @@ export class OutputBuffer {
     else if (release) this.releases.push(release);
   }
 
-  /** Everything in order. The pieces are valid until `clear`. */
-  pieces(): Uint8Array[] {
+  /** Everything in order, from a position before the first large piece. The pieces are valid until `clear`. */
+  pieces(from = 0): Uint8Array[] {
     const pieces: Uint8Array[] = [];
-    let from = 0;
     for (const { position, bytes } of this.references) {
       if (position > from) pieces.push(this.block.subarray(from, position));
       pieces.push(bytes);

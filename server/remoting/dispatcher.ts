@@ -25,6 +25,7 @@ const MAX_PENDING_PER_SESSION = 4096;
 export class Dispatcher {
   guard: Guard | undefined = undefined;
   private readonly handlers = new Map<number, RawHandler>();
+  private readonly borrowing = new Set<number>();
   private readonly calls = new Map<number, BrokerCall>();
   private readonly pendingCounts = new WeakMap<Session, number>();
 
@@ -55,6 +56,16 @@ export class Dispatcher {
     if (this.handlers.has(code)) throw new Error(`Request code ${code} has two handlers`);
     this.handlers.set(code, handler);
   }
+
+  /** For a handler that is done with the request's fields and body when it returns. They are then not copied. */
+  handleBorrowing(code: number, handler: RawHandler): void {
+    this.handleRaw(code, handler);
+    this.borrowing.add(code);
+  }
+
+  /** A guard may let a request through later. */
+  readonly mayBorrow = (command: Command): boolean =>
+    this.guard === undefined && !command.isResponse && this.borrowing.has(command.code);
 
   call<Input extends z.ZodType, Output extends z.ZodType>(
     definition: BrokerCall<Input, Output>,

@@ -88,6 +88,7 @@ export class RemotingServer {
       admit: (open: number) => Math.max(open, this.connectionCount) < settings.maxConnections,
       onConnection: this.open,
       onRequest: this.dispatch,
+      mayBorrow: this.dispatcher.mayBorrow,
     };
     const port = settings.listenPort;
     this.listeners.push(await listen({ ...options, port, purpose: "the broker" }));

@@ -9,6 +9,7 @@
  * its first heartbeat. Being negative, it acknowledges nothing there.
  */
 import type { Socket } from "node:net";
+import { DirectSocket, READ_BUFFER } from "@/server/protocol/direct-socket";
 import { noticeSchema, type Notice, type NoticeOf } from "./notices";
 
 const MARK = 0xc74e5452 | 0;
@@ -71,7 +72,7 @@ export class FrameParser {
     this.payloadLeft -= bytes.length;
     this.logOffset += bytes.length;
     if (!noticeParts) return this.emit({ kind: "bytes", logOffset, bytes });
-    noticeParts.push(bytes);
+    noticeParts.push(Buffer.from(bytes));
     if (this.payloadLeft === 0) this.emit(parseNotice(Buffer.concat(noticeParts.splice(0))));
   }
 }
@@ -98,7 +99,9 @@ export class Wire {
     private readonly side: Side,
   ) {
     const parser = new FrameParser(side === "master" ? "slave" : "master", (frame) => this.receive(frame));
-    socket.on("data", (chunk: Buffer) => this.guarded(() => parser.push(chunk)));
+    const take = (chunk: Buffer) => this.guarded(() => parser.push(chunk));
+    if (socket instanceof DirectSocket) socket.onRead = (lengthBytes) => take(READ_BUFFER.subarray(0, lengthBytes));
+    else socket.on("data", take);
     socket.on("error", (error) => this.close(error));
     this.closed = new Promise((resolve) => {
       socket.on("close", () => {
@@ -128,7 +131,7 @@ export class Wire {
     throw new Error(`It sent "${frame.kind}" where the handshake has "${kinds[0]}"`);
   }
 
-  /** From now on each frame goes to the handler. What it throws closes the connection. */
+  /** From now on each frame goes to the handler, whose log bytes are valid during the call only. What it throws closes the connection. */
   flow(handler: (frame: Frame) => void): void {
     this.handler = handler;
     this.guarded(() => this.waiting.splice(0).forEach((frame) => this.receive(frame)));
@@ -171,7 +174,7 @@ export class Wire {
   private receive(frame: Frame): void {
     if (!this.isOpen) return;
     if (this.handler) return this.handler(frame);
-    this.waiting.push(frame);
+    this.waiting.push(frame.kind === "bytes" ? { ...frame, bytes: Buffer.from(frame.bytes) } : frame);
     this.socket.pause();
     this.wake?.();
   }

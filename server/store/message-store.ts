@@ -189,11 +189,11 @@ export class MessageStore implements Store {
     this.checkpointer.noteProgress();
   }
 
-  readLog(logOffset: number, maxBytes: number) {
+  readLog(logOffset: number, maxBytes: number, spare?: Buffer) {
     const { log } = this.engine;
     if (!Number.isInteger(logOffset) || logOffset < log.minOffset || logOffset > log.writtenOffset) return null;
     const end = Math.min(logOffset + maxBytes, log.committedOffset, log.segmentAt(logOffset)?.endOffset ?? 0);
-    return end > logOffset ? log.read(logOffset, end - logOffset) : Buffer.alloc(0);
+    return end > logOffset ? log.read(logOffset, end - logOffset, spare) : Buffer.alloc(0);
   }
 
   onCommitted = (listener: () => void) => this.commitNotices.listeners.add(listener);

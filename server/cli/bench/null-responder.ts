@@ -11,6 +11,7 @@ export async function serveNullResponder(): Promise<number> {
     purpose: "the null responder",
     portSetting: "listenPort",
     log: silentLogger,
+    mayBorrow: () => true,
     onRequest: (request, connection) =>
       connection.respondStored(request, reply, 0, request.fields.integer("e"), sends++),
   });

@@ -65,6 +65,6 @@ function readPull({ fields }: Command, peer: Session): Pull {
 export function registerPull(dispatcher: Dispatcher, { puller }: Pick<Broker, "puller">): void {
   const handler: RawHandler = (request, session) =>
     puller.pull(readPull(request, session), new PullAnswerer(session.connection, request.replyTo()));
-  dispatcher.handleRaw(RequestCode.PULL_MESSAGE, handler);
-  dispatcher.handleRaw(RequestCode.LITE_PULL_MESSAGE, handler);
+  dispatcher.handleBorrowing(RequestCode.PULL_MESSAGE, handler);
+  dispatcher.handleBorrowing(RequestCode.LITE_PULL_MESSAGE, handler);
 }

@@ -49,7 +49,7 @@ export function registerSend(dispatcher: Dispatcher, { sender, store }: Pick<Bro
       else connection.respondStored(replyTo, preparedReply(), outcome.logOffset, outcome.queueId, outcome.queueOffset);
     });
   };
-  dispatcher.handleRaw(RequestCode.SEND_MESSAGE, handler);
-  dispatcher.handleRaw(RequestCode.SEND_MESSAGE_V2, handler);
-  dispatcher.handleRaw(RequestCode.SEND_BATCH_MESSAGE, handler);
+  dispatcher.handleBorrowing(RequestCode.SEND_MESSAGE, handler);
+  dispatcher.handleBorrowing(RequestCode.SEND_MESSAGE_V2, handler);
+  dispatcher.handleBorrowing(RequestCode.SEND_BATCH_MESSAGE, handler);
 }

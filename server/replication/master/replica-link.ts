@@ -7,6 +7,7 @@ import type { TableFeed } from "./table-feed";
 /** An Apache slave reads into a buffer of 4 MiB, which a frame must fit. */
 const MAX_FRAME_BYTES = 1024 * 1024;
 const MAX_UNSENT_BYTES = 2 * MAX_FRAME_BYTES;
+const SPARE_BYTES = 256 * 1024;
 const MAX_TIMED_FRAMES = 1024;
 
 export interface LinkOptions extends Pick<Parts, "store" | "clock" | "settings"> {
@@ -41,6 +42,8 @@ export class ReplicaLink {
   private sentTablesSequence = -1;
   private readonly sentTexts = new Map<string, string>();
   private readonly timedFrames: { endLogOffset: number; atMs: number }[] = [];
+  /** A new buffer for each frame would set off a full garbage collection every second. Free while nothing is unsent. */
+  private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
   private isBusy = false;
 
   constructor(private readonly options: LinkOptions) {
@@ -79,7 +82,8 @@ export class ReplicaLink {
     const fail = (error: unknown) => wire.close(error as Error);
     this.isBusy = true;
     try {
-      const read = store.readLog(this.sentLogOffset, Math.min(MAX_FRAME_BYTES, limit - this.sentLogOffset));
+      const spare = wire.socket.writableLength === 0 ? this.spare : undefined;
+      const read = store.readLog(this.sentLogOffset, Math.min(MAX_FRAME_BYTES, limit - this.sentLogOffset), spare);
       if (read instanceof Promise) read.then((bytes) => (send(bytes), this.pump()), fail);
       else send(read);
     } catch (error) {

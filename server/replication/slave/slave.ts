@@ -2,6 +2,7 @@ import type { UpstreamStatus } from "@/lib/broker-calls/replication";
 import { errorMessage } from "@/server/base/errors";
 import { Refusal } from "@/server/broker/refusal";
 import { openSocket, type ClientOptions } from "@/server/protocol";
+import { goDirect } from "@/server/protocol/direct-socket";
 import { GANTRY_HEARTBEAT_MS, ReplicaRefusal } from "../notices";
 import type { BrokerAddresses, Parts } from "../parts";
 import { Loop } from "../waiting";
@@ -143,10 +144,8 @@ export class Slave {
 
   private async withWire<Result>(master: BrokerAddresses, use: (wire: Wire) => Promise<Result>): Promise<Result> {
     const { clock, settings, store } = this.parts;
-    const wire = (this.wire = new Wire(
-      await openSocket(master.haServerAddr, { signal: this.stopping.signal }),
-      "slave",
-    ));
+    const socket = await openSocket(master.haServerAddr, { signal: this.stopping.signal });
+    const wire = (this.wire = new Wire(goDirect(socket), "slave"));
     this.heardAtMs = clock.monotonicMs();
     const watchdog = clock.every(GANTRY_HEARTBEAT_MS, () => {
       if (clock.monotonicMs() - this.heardAtMs <= settings.haHousekeepingInterval) return;

@@ -65,6 +65,11 @@ export interface Mapping {
   isResident(position: number, lengthBytes: number): boolean;
   /** How much of the range is in the page cache. */
   residentBytes(position: number, lengthBytes: number): number;
+  /**
+   * Takes a reserved range's page faults off the thread. It changes no byte, but the range comes to be cached in pages of
+   * up to 2 MiB, which make small syncs slower, and "write" makes them dirty. So it pays only just before a range is filled.
+   */
+  prepare(position: number, lengthBytes: number, access: "read" | "write"): Promise<void>;
   /** Like `DiskFile.sync`, for a file that has been closed. */
   sync(): Promise<void>;
   /** Adds a use. Hold one for as long as a slice is in a socket's queue or in an asynchronous call. */

@@ -9,6 +9,8 @@ export interface Libc {
   map(fd: number, lengthBytes: number, writable: boolean, path: string): { address: bigint; memory: ArrayBuffer };
   unmapSync(address: bigint, lengthBytes: number): void;
   unmap(address: bigint, lengthBytes: number): Promise<void>;
+  /** Takes a range's page faults, in huge pages where there are any. It is only advice, and never fails. */
+  populate(address: bigint, mappedBytes: number, position: number, lengthBytes: number, write: boolean): Promise<void>;
   syncMemory(address: bigint, lengthBytes: number, path: string): Promise<void>;
   /** Sets bit 0 of one byte of `pages` for each resident page. */
   residency(address: bigint, lengthBytes: number, pages: Uint8Array): boolean;
@@ -24,6 +26,10 @@ const PROT_WRITE = 2;
 const MAP_SHARED = 1;
 const MS_SYNC = 4;
 const MADV_DONTNEED = 4;
+const MADV_HUGEPAGE = 14;
+const MADV_NOHUGEPAGE = 15;
+const MADV_POPULATE_READ = 22;
+const MADV_POPULATE_WRITE = 23;
 const F_OFD_SETLK = 37;
 const F_WRLCK = 1;
 /** koffi throws beyond 256 calls in flight, and the thread pool runs only a few at once anyway. */
@@ -72,6 +78,17 @@ function bind(koffi: typeof Koffi): Libc {
       // munmap blocks every page fault in the process while it frees pages; madvise frees them without that.
       await offThread(madvise, address, lengthBytes, MADV_DONTNEED);
       await offThread(munmap, address, lengthBytes);
+    },
+    async populate(address, mappedBytes, position, lengthBytes, write) {
+      // Advice on a part would split the mapping, and a process may have only so many.
+      await offThread(madvise, address, mappedBytes, MADV_HUGEPAGE);
+      await offThread(
+        madvise,
+        address + BigInt(position),
+        lengthBytes,
+        write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ,
+      );
+      await offThread(madvise, address, mappedBytes, MADV_NOHUGEPAGE);
     },
     async syncMemory(address, lengthBytes, path) {
       const errno = await offThread(msync, address, lengthBytes, MS_SYNC);

@@ -42,6 +42,22 @@ export class MemoryMapping extends CountedMapping implements Mapping {
     return resident;
   }
 
+  async prepare(position: number, lengthBytes: number, access: "read" | "write"): Promise<void> {
+    const before = position % this.libc.pageBytes;
+    this.retain();
+    try {
+      await this.libc.populate(
+        this.address,
+        this.sizeBytes,
+        position - before,
+        lengthBytes + before,
+        access === "write",
+      );
+    } finally {
+      this.release();
+    }
+  }
+
   async sync(): Promise<void> {
     this.retain();
     try {

@@ -33,6 +33,10 @@ export class Segment {
     }
   }
 
+  get mappingIfMade(): Mapping | null {
+    return this.mapped ?? null;
+  }
+
   openForWriting(): DiskFile {
     if (this.file) return this.file;
     this.close();
@@ -123,14 +127,15 @@ export class CommitLog {
     return mapping?.isResident(logOffset - segment.baseOffset, lengthBytes) ? mapping : null;
   }
 
-  /** A copy of a range within one segment. Null if the segment is gone. */
-  read(logOffset: number, lengthBytes: number): Buffer | null | Promise<Buffer | null> {
+  /** A copy of a range within one segment, which may lie in `spare`. Null if the segment is gone. */
+  read(logOffset: number, lengthBytes: number, spare?: Buffer): Buffer | null | Promise<Buffer | null> {
     const segment = this.segmentAt(logOffset);
     if (!segment) return null;
     const position = logOffset - segment.baseOffset;
     const mapping = this.warmMapping(segment, logOffset, lengthBytes);
-    if (mapping) return Buffer.from(mapping.bytes.subarray(position, position + lengthBytes));
-    return this.readCold(segment, position, lengthBytes);
+    if (!mapping) return this.readCold(segment, position, lengthBytes);
+    const bytes = mapping.bytes.subarray(position, position + lengthBytes);
+    return spare && spare.length >= lengthBytes ? spare.subarray(0, bytes.copy(spare)) : Buffer.from(bytes);
   }
 
   async readCold(segment: Segment, position: number, lengthBytes: number): Promise<Buffer | null> {

@@ -11,7 +11,10 @@ export type WritePath = StoreInsight["writePath"];
 
 const MIB = 1024 * 1024;
 const RESERVE_STEP_BYTES = 8 * MIB;
-const PAGE_BYTES = 4096;
+/** The kernel may cache a file in pages of this size. A write through a mapping then needs blocks under the whole page. */
+const PAGE_BYTES = 2 * MIB;
+/** A writer that gets through a step within this time has the next one's pages prepared for it. */
+const BUSY_STEP_MS = 500;
 /** A full buffer is committed early. */
 const BUFFER_BYTES: Record<WritePath, number> = { mapped: 0, plain: 64 * 1024, sync: MIB, transient: 16 * MIB };
 /** Larger writes get larger pages in the cache, and a sync after a small write then has more to go through. */
@@ -33,6 +36,7 @@ export class LogWriter {
   private reservedOffset = 0;
   private reserveAgainAtOffset = 0;
   private zeroedOffset = 0;
+  private lastStepMs = -Infinity;
   private reserving: Promise<void> | null = null;
 
   constructor(
@@ -134,15 +138,21 @@ export class LogWriter {
   private async reserveAhead(segment: Segment): Promise<void> {
     const from = this.reservedOffset;
     const to = Math.min(from + RESERVE_STEP_BYTES, segment.endOffset);
+    const nowMs = this.context.clock.monotonicMs();
+    const isBusy = nowMs - this.lastStepMs < BUSY_STEP_MS;
+    this.lastStepMs = nowMs;
     // A failure is met again, and reported, by the write that needs the blocks.
     const isReserved = await segment.file!.reserve(from - segment.baseOffset, to - from).then(
       () => true,
       () => false,
     );
+    if (isReserved && this.segment === segment) {
+      this.reservedOffset = Math.max(this.reservedOffset, to);
+      this.reserveAgainAtOffset = to === segment.endOffset ? to : to - RESERVE_STEP_BYTES / 2;
+      const access = this.path === "mapped" ? "write" : "read";
+      if (isBusy) await segment.mappingIfMade?.prepare(from - segment.baseOffset, to - from, access);
+    }
     this.reserving = null;
-    if (!isReserved || this.segment !== segment) return;
-    this.reservedOffset = Math.max(this.reservedOffset, to);
-    this.reserveAgainAtOffset = to === segment.endOffset ? to : to - RESERVE_STEP_BYTES / 2;
   }
 
   /**

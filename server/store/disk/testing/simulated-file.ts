@@ -136,6 +136,10 @@ class SimulatedMapping extends CountedMapping implements Mapping {
     return resident;
   }
 
+  prepare(): Promise<void> {
+    return this.machine.later(() => {});
+  }
+
   sync(): Promise<void> {
     return syncContent(this.machine, this.content, this.path);
   }
