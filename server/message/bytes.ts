@@ -41,3 +41,25 @@ export function zeroBytes(word: number): number {
 export function firstMarked(marks: number): number {
   return (31 - Math.clz32(marks & -marks)) >> 3;
 }
+
+/** The position of a byte, or `end`. */
+export function findByte(view: DataView, byte: number, at: number, end: number): number {
+  for (const pattern = Math.imul(byte, EACH_BYTE); at + 4 <= end; at += 4) {
+    const marks = zeroBytes(view.getInt32(at, true) ^ pattern);
+    if (marks !== 0) return at + firstMarked(marks);
+  }
+  while (at < end && view.getUint8(at) !== byte) at++;
+  return at;
+}
+
+/** A DataView reads a word at the cost of a byte, but is slow to make. This keeps the one that was last asked for. */
+export class LastView {
+  private bytes: Uint8Array = new Uint8Array(0);
+  private view: DataView = new DataView(new ArrayBuffer(0));
+
+  of(bytes: Uint8Array): DataView {
+    if (bytes !== this.bytes) this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.bytes = bytes;
+    return this.view;
+  }
+}

@@ -1,14 +1,8 @@
-import { writeInt32, writeInt64 } from "./bytes";
+import { crc32 } from "node:zlib";
+import { LastView } from "./bytes";
+import { crc32Around } from "./crc32";
 import { HOST_V6_BYTES } from "./host";
-import {
-  At,
-  CHECKSUM_BYTES,
-  CHECKSUM_PREFIX,
-  checksumOf,
-  checksumOfRange,
-  FIXED_FIELDS_BYTES,
-  RECORD_MAGIC,
-} from "./record-layout";
+import { At, CHECKSUM_BYTES, CHECKSUM_PREFIX, CHECKSUM_MASK, FIXED_FIELDS_BYTES, RECORD_MAGIC } from "./record-layout";
 import { SysFlag } from "./sys-flag";
 
 /** What a sender decides. The store reads it during the call only, so one object can serve every send. */
@@ -50,13 +44,19 @@ export function recordSize(message: NewMessage, storeHost: Buffer, topicLength: 
   return FIXED_FIELDS_BYTES + hostsLength + message.body.length + topicLength + propertiesLength;
 }
 
+const TARGET_VIEW = new LastView();
+
 function copyShort(source: Uint8Array, target: Buffer, at: number): number {
   for (let i = 0; i < source.length; i++) target[at + i] = source[i]!;
   return at + source.length;
 }
 
-function writeChecksum(target: Buffer, start: number, end: number): void {
-  let checksum = checksumOfRange(target, start, end - CHECKSUM_BYTES);
+function setInt64(view: DataView, at: number, value: number): void {
+  view.setInt32(at, Math.floor(value / 2 ** 32));
+  view.setInt32(at + 4, value);
+}
+
+function writeChecksum(target: Buffer, end: number, checksum: number): void {
   for (let at = copyShort(CHECKSUM_PREFIX, target, end - CHECKSUM_BYTES); at < end - 1; at++) {
     const rest = (checksum / 10) | 0;
     target[at] = 0x30 + checksum - rest * 10;
@@ -79,32 +79,35 @@ export function writeRecord(
     (bornHost.length === HOST_V6_BYTES ? SysFlag.BORN_HOST_V6 : 0) |
     (placement.storeHost.length === HOST_V6_BYTES ? SysFlag.STORE_HOST_V6 : 0);
   const end = start + sizeBytes;
-  writeInt32(target, start + At.SIZE, sizeBytes);
-  writeInt32(target, start + At.MAGIC, RECORD_MAGIC);
-  writeInt32(target, start + At.BODY_CRC, checksumOf(body));
-  writeInt32(target, start + At.QUEUE_ID, message.queueId);
-  writeInt32(target, start + At.FLAG, message.flag);
-  writeInt64(target, start + At.QUEUE_OFFSET, placement.queueOffset);
-  writeInt64(target, start + At.LOG_OFFSET, placement.logOffset);
+  const view = TARGET_VIEW.of(target);
+  const bodyCrc = crc32(body);
+  view.setInt32(start + At.SIZE, sizeBytes);
+  view.setInt32(start + At.MAGIC, RECORD_MAGIC);
+  view.setInt32(start + At.BODY_CRC, bodyCrc & CHECKSUM_MASK);
+  view.setInt32(start + At.QUEUE_ID, message.queueId);
+  view.setInt32(start + At.FLAG, message.flag);
+  setInt64(view, start + At.QUEUE_OFFSET, placement.queueOffset);
+  setInt64(view, start + At.LOG_OFFSET, placement.logOffset);
   const sysFlag = (message.sysFlag & ~(SysFlag.BORN_HOST_V6 | SysFlag.STORE_HOST_V6)) | hostFlags;
-  writeInt32(target, start + At.SYS_FLAG, sysFlag);
-  writeInt64(target, start + At.BORN_TIMESTAMP, message.bornTimestamp);
+  view.setInt32(start + At.SYS_FLAG, sysFlag);
+  setInt64(view, start + At.BORN_TIMESTAMP, message.bornTimestamp);
   let at = copyShort(bornHost, target, start + At.BORN_HOST);
-  writeInt64(target, at, placement.storeTimestamp);
+  setInt64(view, at, placement.storeTimestamp);
   at = copyShort(placement.storeHost, target, at + 8);
-  writeInt32(target, at, message.reconsumeTimes);
-  writeInt64(target, at + 4, message.preparedTransactionOffset);
-  writeInt32(target, at + 12, body.length);
-  target.set(body, at + 16);
-  at += 16 + body.length;
+  view.setInt32(at, message.reconsumeTimes);
+  setInt64(view, at + 4, message.preparedTransactionOffset);
+  view.setInt32(at + 12, body.length);
+  const bodyAt = at + 16;
+  target.set(body, bodyAt);
+  at = bodyAt + body.length;
   target[at] = topic.length;
   at = copyShort(topic, target, at + 1) + 2;
-  target[at - 2] = (end - at) >>> 8;
-  target[at - 1] = end - at;
+  view.setUint16(at - 2, end - at);
   if (at < end) at += target.write(message.properties, at, end - at);
   if (!placement.withChecksum) return;
   if (at < end - CHECKSUM_BYTES) target[at] = 2;
-  writeChecksum(target, start, end);
+  const crc = crc32Around(view, start, end - CHECKSUM_BYTES, bodyAt, bodyAt + body.length, bodyCrc);
+  writeChecksum(target, end, crc & CHECKSUM_MASK);
 }
 
 /** A record in a buffer of its own, for answers and tests. */

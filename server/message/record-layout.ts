@@ -39,8 +39,10 @@ export const CHECKSUM_PREFIX = Buffer.from("__CRC32#\u0001");
 export const CHECKSUM_BYTES = 20;
 
 /** RocketMQ drops the top bit of every CRC-32. */
+export const CHECKSUM_MASK = 0x7fffffff;
+
 export function checksumOf(bytes: Uint8Array): number {
-  return crc32(bytes) & 0x7fffffff;
+  return crc32(bytes) & CHECKSUM_MASK;
 }
 
 export function checksumOfRange(bytes: Uint8Array, start: number, end: number): number {

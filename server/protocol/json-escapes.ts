@@ -1,3 +1,5 @@
+import { EACH_BYTE, firstMarked, LastView, zeroBytes } from "@/server/message/bytes";
+
 const BACKSLASH = 0x5c;
 const LETTER_U = 0x75;
 
@@ -30,13 +32,26 @@ export function escapeLength(source: Uint8Array, at: number): number {
 }
 
 /** Every send has escaped properties, and nearly all fit here. */
-const scratch = Buffer.allocUnsafeSlow(4096);
+const SCRATCH = Buffer.allocUnsafeSlow(4096);
+const SOURCE_VIEW = new LastView();
+const TARGET_VIEW = new LastView();
 
 /** The text of a JSON string's content, whose escapes `escapeLength` has accepted. */
 export function unescapeJson(source: Buffer, start: number, end: number): string {
-  const target = end - start <= scratch.length ? scratch : Buffer.allocUnsafe(end - start);
+  const target = end - start <= SCRATCH.length ? SCRATCH : Buffer.allocUnsafe(end - start);
+  const from = SOURCE_VIEW.of(source);
+  const to = TARGET_VIEW.of(target);
   let length = 0;
   for (let at = start; at < end;) {
+    if (at + 4 <= end) {
+      const word = from.getInt32(at, true);
+      const marks = zeroBytes(word ^ (BACKSLASH * EACH_BYTE));
+      const plainBytes = marks === 0 ? 4 : firstMarked(marks);
+      to.setInt32(length, word, true);
+      at += plainBytes;
+      length += plainBytes;
+      if (marks === 0) continue;
+    }
     const byte = source[at] as number;
     if (byte !== BACKSLASH) {
       target[length++] = byte;

@@ -1,4 +1,4 @@
-import { hasBytesAt } from "@/server/message/bytes";
+import { findByte, hasBytesAt, LastView } from "@/server/message/bytes";
 import { javaHashOfUtf8 } from "@/server/message/java-hash";
 import { Property } from "@/server/message/properties";
 import { MIN_RECORD_BYTES } from "@/server/message/record-layout";
@@ -27,6 +27,7 @@ export class RecordIndexer {
   private keysEnd = 0;
   private uniqueKeyAt = 0;
   private uniqueKeyEnd = 0;
+  private readonly view = new LastView();
 
   constructor(
     private readonly table: QueueTable,
@@ -64,8 +65,9 @@ export class RecordIndexer {
 
   private findProperties({ bytes, propertiesAt, end }: RecordView): void {
     this.tagsAt = this.tagsEnd = this.keysAt = this.keysEnd = this.uniqueKeyAt = this.uniqueKeyEnd = 0;
-    for (let at = propertiesAt, pairEnd = at; at < end; at = ++pairEnd) {
-      while (pairEnd < end && bytes[pairEnd] !== 2) pairEnd++;
+    const view = this.view.of(bytes);
+    for (let at = propertiesAt, pairEnd: number; at < end; at = pairEnd + 1) {
+      pairEnd = findByte(view, 2, at, end);
       const length = pairEnd - at;
       if (length > TAGS.length && hasBytesAt(bytes, at, TAGS)) {
         this.tagsAt = at + TAGS.length;
@@ -84,8 +86,8 @@ export class RecordIndexer {
     if (this.uniqueKeyEnd > 0) {
       index.add(javaHashOfUtf8(bytes, this.uniqueKeyAt, this.uniqueKeyEnd, topic.keySeed), logOffset, storeTimestamp);
     }
-    for (let at = this.keysAt, keyEnd = at; at < this.keysEnd; at = ++keyEnd) {
-      while (keyEnd < this.keysEnd && bytes[keyEnd] !== SPACE) keyEnd++;
+    for (let at = this.keysAt, keyEnd: number; at < this.keysEnd; at = keyEnd + 1) {
+      keyEnd = findByte(this.view.of(bytes), SPACE, at, this.keysEnd);
       if (keyEnd > at) index.add(javaHashOfUtf8(bytes, at, keyEnd, topic.keySeed), logOffset, storeTimestamp);
     }
   }
