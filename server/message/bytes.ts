@@ -1,6 +1,7 @@
 /** Big-endian integers without Buffer's argument checks. Callers check their bounds once a record. */
 
 const TWO_TO_32 = 2 ** 32;
+const EMPTY_VIEW = new DataView(new ArrayBuffer(0));
 
 export function readInt32(bytes: Uint8Array, at: number): number {
   return (bytes[at]! << 24) | (bytes[at + 1]! << 16) | (bytes[at + 2]! << 8) | bytes[at + 3]!;
@@ -54,12 +55,22 @@ export function findByte(view: DataView, byte: number, at: number, end: number):
 
 /** A DataView reads a word at the cost of a byte, but is slow to make. This keeps the one that was last asked for. */
 export class LastView {
-  private bytes: Uint8Array = new Uint8Array(0);
-  private view: DataView = new DataView(new ArrayBuffer(0));
+  private bytes: Uint8Array | undefined = undefined;
+  private view: DataView = EMPTY_VIEW;
 
   of(bytes: Uint8Array): DataView {
-    if (bytes !== this.bytes) this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    if (bytes === this.bytes) return this.view;
     this.bytes = bytes;
-    return this.view;
+    return (this.view = bytes.length > 0 ? new DataView(bytes.buffer, bytes.byteOffset, bytes.length) : EMPTY_VIEW);
   }
+}
+
+/** Exact within ±2^53. */
+export function getInt64(view: DataView, at: number): number {
+  return view.getInt32(at) * TWO_TO_32 + view.getUint32(at + 4);
+}
+
+export function setInt64(view: DataView, at: number, value: number): void {
+  view.setInt32(at, Math.floor(value / TWO_TO_32));
+  view.setInt32(at + 4, value);
 }

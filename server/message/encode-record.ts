@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { LastView } from "./bytes";
+import { LastView, setInt64 } from "./bytes";
 import { crc32Around } from "./crc32";
 import { HOST_V6_BYTES } from "./host";
 import { At, CHECKSUM_BYTES, CHECKSUM_PREFIX, CHECKSUM_MASK, FIXED_FIELDS_BYTES, RECORD_MAGIC } from "./record-layout";
@@ -49,11 +49,6 @@ const TARGET_VIEW = new LastView();
 function copyShort(source: Uint8Array, target: Buffer, at: number): number {
   for (let i = 0; i < source.length; i++) target[at + i] = source[i]!;
   return at + source.length;
-}
-
-function setInt64(view: DataView, at: number, value: number): void {
-  view.setInt32(at, Math.floor(value / 2 ** 32));
-  view.setInt32(at + 4, value);
 }
 
 function writeChecksum(target: Buffer, end: number, checksum: number): void {

@@ -1,8 +1,10 @@
-import { hasBytesAt, readInt32, readInt64 } from "./bytes";
+import { getInt64, hasBytesAt, LastView, readInt32, readInt64 } from "./bytes";
 import { HOST_V4_BYTES, HOST_V6_BYTES } from "./host";
 import { getProperty } from "./properties";
 import { At, CHECKSUM_BYTES, CHECKSUM_PREFIX, checksumOfRange, MIN_RECORD_BYTES, RECORD_MAGIC } from "./record-layout";
 import { SysFlag } from "./sys-flag";
+
+const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export type RecordFault = "short" | "magic" | "lengths" | "body-checksum" | "record-checksum";
 
@@ -11,7 +13,7 @@ export type RecordFault = "short" | "magic" | "lengths" | "body-checksum" | "rec
  * must not keep it, nor any buffer taken from it: `decodeMessage` makes a copy.
  */
 export class RecordView {
-  bytes: Buffer = Buffer.alloc(0);
+  bytes = NO_BYTES;
   /** This and the other `…At` fields are positions in `bytes`. */
   start = 0;
   sizeBytes = 0;
@@ -21,29 +23,34 @@ export class RecordView {
   topicAt = 0;
   topicLength = 0;
   propertiesAt = 0;
+  private readonly lastView = new LastView();
+  private words = this.lastView.of(this.bytes);
 
   /** Moves to the record at `start` and checks its shape, but no checksum. After a fault the fields mean nothing. */
   moveTo(bytes: Buffer, start = 0, limit = bytes.length): RecordFault | null {
-    if (limit - start < 8) return "short";
-    if (readInt32(bytes, start + At.MAGIC) !== RECORD_MAGIC) return "magic";
-    const sizeBytes = readInt32(bytes, start);
+    if (limit > bytes.length) limit = bytes.length;
+    if (!(start >= 0 && limit - start >= 8)) return "short";
+    const words = this.lastView.of(bytes);
+    if (words.getInt32(start + At.MAGIC) !== RECORD_MAGIC) return "magic";
+    const sizeBytes = words.getInt32(start);
     if (sizeBytes < MIN_RECORD_BYTES) return "lengths";
     const end = start + sizeBytes;
     if (end > limit) return "short";
     this.bytes = bytes;
+    this.words = words;
     this.start = start;
     this.sizeBytes = sizeBytes;
-    const sysFlag = readInt32(bytes, start + At.SYS_FLAG);
+    const sysFlag = words.getInt32(start + At.SYS_FLAG);
     this.storeTimestampAt = start + At.BORN_HOST + (sysFlag & SysFlag.BORN_HOST_V6 ? HOST_V6_BYTES : HOST_V4_BYTES);
     this.bodyAt = this.storeTimestampAt + 24 + (sysFlag & SysFlag.STORE_HOST_V6 ? HOST_V6_BYTES : HOST_V4_BYTES);
     if (this.bodyAt + 3 > end) return "lengths";
-    this.bodyLength = readInt32(bytes, this.bodyAt - 4);
+    this.bodyLength = words.getInt32(this.bodyAt - 4);
     if (this.bodyLength < 0 || this.bodyAt + this.bodyLength + 3 > end) return "lengths";
     this.topicAt = this.bodyAt + this.bodyLength + 1;
     this.topicLength = bytes[this.topicAt - 1]!;
     this.propertiesAt = this.topicAt + this.topicLength + 2;
     if (this.propertiesAt > end) return "lengths";
-    const propertiesLength = (bytes[this.propertiesAt - 2]! << 8) | bytes[this.propertiesAt - 1]!;
+    const propertiesLength = words.getUint16(this.propertiesAt - 2);
     return this.propertiesAt + propertiesLength === end ? null : "lengths";
   }
 
@@ -83,40 +90,40 @@ export class RecordView {
     return this.start + this.sizeBytes;
   }
   get bodyCrc(): number {
-    return readInt32(this.bytes, this.start + At.BODY_CRC);
+    return this.words.getInt32(this.start + At.BODY_CRC);
   }
   get queueId(): number {
-    return readInt32(this.bytes, this.start + At.QUEUE_ID);
+    return this.words.getInt32(this.start + At.QUEUE_ID);
   }
   get flag(): number {
-    return readInt32(this.bytes, this.start + At.FLAG);
+    return this.words.getInt32(this.start + At.FLAG);
   }
   get queueOffset(): number {
-    return readInt64(this.bytes, this.start + At.QUEUE_OFFSET);
+    return getInt64(this.words, this.start + At.QUEUE_OFFSET);
   }
   get logOffset(): number {
-    return readInt64(this.bytes, this.start + At.LOG_OFFSET);
+    return getInt64(this.words, this.start + At.LOG_OFFSET);
   }
   get sysFlag(): number {
-    return readInt32(this.bytes, this.start + At.SYS_FLAG);
+    return this.words.getInt32(this.start + At.SYS_FLAG);
   }
   get bornTimestamp(): number {
-    return readInt64(this.bytes, this.start + At.BORN_TIMESTAMP);
+    return getInt64(this.words, this.start + At.BORN_TIMESTAMP);
   }
   get bornHost(): Buffer {
     return this.bytes.subarray(this.start + At.BORN_HOST, this.storeTimestampAt);
   }
   get storeTimestamp(): number {
-    return readInt64(this.bytes, this.storeTimestampAt);
+    return getInt64(this.words, this.storeTimestampAt);
   }
   get storeHost(): Buffer {
     return this.bytes.subarray(this.storeTimestampAt + 8, this.bodyAt - 16);
   }
   get reconsumeTimes(): number {
-    return readInt32(this.bytes, this.bodyAt - 16);
+    return this.words.getInt32(this.bodyAt - 16);
   }
   get preparedTransactionOffset(): number {
-    return readInt64(this.bytes, this.bodyAt - 12);
+    return getInt64(this.words, this.bodyAt - 12);
   }
   get body(): Buffer {
     return this.bytes.subarray(this.bodyAt, this.bodyAt + this.bodyLength);

@@ -46,7 +46,7 @@ function readAll(chunks) {
 
 const JAVA_SEND =
   '{"code":310,"extFields":{"a":"shop","b":"orders","e":0,"g":"1798175889243","i":"KEYS\\u0001已付\\u0002","k":false},' +
-  '"flag":0,"language":"JAVA","opaque":4,"serializeTypeCurrentRPC":"JSON","version":401}';
+  '"flag":0,"language":"JAVA","opaque":4,"remark":"FOUND","serializeTypeCurrentRPC":"JSON","version":401}';
 
 describe("frames", () => {
   it("round-trip in both header formats, however the stream is cut", () => {

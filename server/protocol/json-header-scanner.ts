@@ -1,6 +1,6 @@
 /**
  * Reads the JSON headers that clients really send, in one pass and without making strings.
- * It gives up on anything unusual (spaces, nesting, a remark), which the full parser then takes.
+ * It gives up on anything unusual (spaces, nesting, a remark with escapes), which the full parser then takes.
  * The two must agree on whatever this one accepts.
  */
 import { EACH_BYTE, firstMarked, zeroBytes } from "@/server/message/bytes";
@@ -51,6 +51,7 @@ const FLAG = word('"flag":');
 const JAVA = word('"language":"JAVA"');
 const LANGUAGE = word('"language":"');
 const OPAQUE = word('"opaque":');
+const REMARK = word('"remark":"');
 const SERIALIZE_TYPE = word('"serializeTypeCurrentRPC":"JSON"');
 const VERSION = word('"version":');
 
@@ -132,15 +133,18 @@ function scanFields(source: Buffer, at: number, command: Command): number {
   return GIVE_UP;
 }
 
+function scanText(source: Buffer, at: number, command: Command, key: number[]): number {
+  const start = skipWord(at, key);
+  const close = start < 0 ? GIVE_UP : findTextEnd(start);
+  if (close < 0 || TEXT[close] !== QUOTE) return GIVE_UP;
+  command[key === REMARK ? "remark" : "language"] = internText(source, origin + start, origin + close);
+  return close + 1;
+}
+
 function scanLanguage(source: Buffer, at: number, command: Command): number {
   const afterJava = skipWord(at, JAVA);
   command.language = "JAVA";
-  if (afterJava >= 0) return afterJava;
-  const start = skipWord(at, LANGUAGE);
-  const close = start < 0 ? GIVE_UP : findTextEnd(start);
-  if (close < 0 || TEXT[close] !== QUOTE) return GIVE_UP;
-  command.language = internText(source, origin + start, origin + close);
-  return close + 1;
+  return afterJava >= 0 ? afterJava : scanText(source, at, command, LANGUAGE);
 }
 
 function scanNumber(at: number, command: Command, key: number[]): number {
@@ -168,6 +172,8 @@ function scanMember(source: Buffer, at: number, command: Command): number {
       return scanLanguage(source, at, command);
     case 0x6f: // o
       return scanNumber(at, command, OPAQUE);
+    case 0x72: // r
+      return scanText(source, at, command, REMARK);
     case 0x73: // s
       return skipWord(at, SERIALIZE_TYPE);
     case 0x76: // v

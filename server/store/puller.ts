@@ -1,4 +1,4 @@
-import { hasBytesAt, readInt32, readInt64 } from "@/server/message/bytes";
+import { getInt64, hasBytesAt, LastView } from "@/server/message/bytes";
 import { MIN_RECORD_BYTES } from "@/server/message/record-layout";
 import { RecordView } from "@/server/message/record-view";
 import type { Mapping } from "./disk/disk";
@@ -12,7 +12,7 @@ import { reportBadEntry, reportBadRecord } from "./read-faults";
 /** A filtered pull looks at no more entries than this, or than it may return. */
 const MAX_SCANNED_ENTRIES = 800;
 /** One question to the kernel covers this much, so that a warm backlog costs few system calls. */
-const WARM_SPAN_BYTES = 256 * 1024;
+const WARM_SPAN_BYTES = 512 * 1024;
 /** Cold records that lie closer together than this are read in one call. */
 const MAX_COLD_GAP_BYTES = 16 * 1024;
 const MAX_COLD_BYTES = 4 * 1024 * 1024;
@@ -22,6 +22,10 @@ interface Loaded {
   queue: ConsumeQueue;
   window: EntryWindow | null;
   chunks: { logOffset: number; bytes: Buffer }[];
+}
+
+function chunkHolding({ chunks }: Loaded, from: number, to: number) {
+  return chunks.find(({ logOffset, bytes }) => from >= logOffset && to <= logOffset + bytes.length);
 }
 
 class Pulled implements PullResult {
@@ -66,9 +70,11 @@ export function visibleEnd({ dispatcher, queueReader }: Engine, queue: ConsumeQu
 /** Serves pulls from memory. When something is cold it is read off the thread, and the pull starts over with it. */
 export class Puller {
   private readonly view = new RecordView();
+  private readonly entryView = new LastView();
   /** Where `locate` found the record. */
   private bytes: Buffer = Buffer.alloc(0);
   private bytesOffset = 0;
+  /** A stretch of `bytes` that is mapped, in memory and visible. */
   private warmFrom = 0;
   private warmTo = 0;
 
@@ -118,7 +124,8 @@ export class Puller {
     const topicBytes = this.engine.table.topicNamed(queue.topic).bytes;
     let window = loaded?.window ?? undefined;
     let run: Buffer | null = null;
-    let [runStart, runEnd] = [0, 0];
+    let runStart = 0;
+    let runEnd = 0;
     this.warmFrom = this.warmTo = 0;
     for (; result.nextQueueOffset < end && result.messageCount < Math.max(1, maxMessages); result.nextQueueOffset++) {
       const queueOffset = result.nextQueueOffset;
@@ -126,10 +133,11 @@ export class Puller {
       if (!window && queueOffset === request.queueOffset) return false;
       if (!window) break;
       const at = (queueOffset - window.first) * ENTRY_BYTES;
-      const tagCode = readInt64(window.bytes, at + 12);
+      const entries = this.entryView.of(window.bytes);
+      const tagCode = getInt64(entries, at + 12);
       if (tagCode === LOST_TAG_CODE || filter?.acceptsTagCode?.(tagCode) === false) continue;
-      const logOffset = readInt64(window.bytes, at);
-      const sizeBytes = readInt32(window.bytes, at + 8);
+      const logOffset = getInt64(entries, at);
+      const sizeBytes = entries.getInt32(at + 8);
       if (result.messageCount > 0 && result.sizeBytes + sizeBytes > request.maxBytes) break;
       const found = this.locate(logOffset, sizeBytes, result, loaded);
       if (found === "cold" && result.endLogOffset === 0 && window.first <= request.queueOffset) return false;
@@ -158,24 +166,24 @@ export class Puller {
   }
 
   private locate(logOffset: number, sizeBytes: number, result: Pulled, loaded: Loaded | null) {
+    const end = logOffset + sizeBytes;
+    if (logOffset >= this.warmFrom && end <= this.warmTo && sizeBytes >= MIN_RECORD_BYTES) return "mapped";
     const { log, dispatcher } = this.engine;
     const segment = this.segmentHolding(logOffset, sizeBytes);
-    const end = logOffset + sizeBytes;
     if (!segment) return "outside";
     if (end > dispatcher.visibleLimit) return "hidden";
-    const chunk = loaded?.chunks.find((one) => logOffset >= one.logOffset && end <= one.logOffset + one.bytes.length);
+    const chunk = loaded && chunkHolding(loaded, logOffset, end);
     if (chunk) {
+      this.warmFrom = this.warmTo = 0;
       this.bytes = chunk.bytes;
       this.bytesOffset = chunk.logOffset;
       return "read";
     }
-    if (logOffset < this.warmFrom || end > this.warmTo) {
-      const spanEnd = Math.max(end, Math.min(logOffset + WARM_SPAN_BYTES, segment.endOffset, log.committedOffset));
-      const isSpanWarm = log.warmMapping(segment, logOffset, spanEnd - logOffset) !== null;
-      if (!isSpanWarm && !log.warmMapping(segment, logOffset, sizeBytes)) return "cold";
-      this.warmFrom = logOffset;
-      this.warmTo = isSpanWarm ? spanEnd : end;
-    }
+    const spanEnd = Math.max(end, Math.min(logOffset + WARM_SPAN_BYTES, segment.endOffset, dispatcher.visibleOffset));
+    const isSpanWarm = log.warmMapping(segment, logOffset, spanEnd - logOffset) !== null;
+    if (!isSpanWarm && !log.warmMapping(segment, logOffset, sizeBytes)) return "cold";
+    this.warmFrom = logOffset;
+    this.warmTo = isSpanWarm ? spanEnd : end;
     const mapping = segment.mapping!;
     if (result.mappings.at(-1) !== mapping) result.mappings.push(mapping);
     this.bytes = mapping.bytes;

@@ -16,6 +16,7 @@ import type { Target } from "./target";
 const MESSAGES_PER_PULL = 32;
 /** The bit of a pull's sysFlag which says that it carries its own subscription. */
 const HAS_SUBSCRIPTION = 4;
+const OFFSET_FIELD = '"queueOffset":"';
 
 export interface Backlog {
   address: string;
@@ -44,6 +45,25 @@ export function pullRequest(group: string, topic: string, queueId: number, queue
   return { code: RequestCode.PULL_MESSAGE, fields: { ...position, ...waiting, ...subscription } };
 }
 
+type PullFrames = (queueOffset: number) => Buffer;
+
+/** Makes one slot's requests. Encoding each anew would cost the load generator as much as the answer costs a broker. */
+function pullFrames({ topic, credentials }: LoadShape, queueId: number, opaque: number): PullFrames {
+  let [frame, digitsAt, digits] = [Buffer.alloc(0) as Buffer, 0, 0];
+  return (queueOffset) => {
+    const text = String(queueOffset);
+    if (text.length === digits && !credentials) {
+      frame.write(text, digitsAt, "latin1");
+      return frame;
+    }
+    const request = pullRequest("gantry-bench", topic, queueId, queueOffset);
+    frame = encodeFrame(credentials ? signRequest(request, credentials) : request, { opaque });
+    digitsAt = frame.indexOf(OFFSET_FIELD) + OFFSET_FIELD.length;
+    digits = text.length;
+    return frame;
+  };
+}
+
 /** Reads a backlog to its end, then from its start again. */
 interface Cursor {
   backlog: Backlog;
@@ -51,22 +71,18 @@ interface Cursor {
   sentAtMs: number;
 }
 
-function pullOnOneConnection(
-  address: string,
-  cursors: Cursor[],
-  { topic, credentials }: LoadShape,
-  meter: Meter,
-): Load {
+function pullOnOneConnection(address: string, cursors: Cursor[], shape: LoadShape, meter: Meter): Load {
   const freeSlots = cursors.map((_, slot) => slot);
 
+  const frames = cursors.map(({ backlog }, opaque) => pullFrames(shape, backlog.queueId, opaque));
+
   function onReady(socket: Socket, nowMs: number): void {
-    const frames = freeSlots.splice(0).map((opaque) => {
+    const due = freeSlots.splice(0).map((opaque) => {
       const cursor = cursors[opaque] as Cursor;
-      const request = pullRequest("gantry-bench", topic, cursor.backlog.queueId, cursor.offset);
       cursor.sentAtMs = nowMs;
-      return encodeFrame(credentials ? signRequest(request, credentials) : request, { opaque });
+      return (frames[opaque] as PullFrames)(cursor.offset);
     });
-    if (frames.length > 0) socket.write(Buffer.concat(frames));
+    if (due.length > 0) socket.write(Buffer.concat(due));
   }
 
   function onAnswer(answer: Command, nowMs: number): void {
