@@ -1,9 +1,10 @@
 // Does a store of 10 million messages behave like one of 1 million? It needs 14 GB of disk.
 import { orderKey } from "@/server/cli/bench/send-frames";
 import { connect, RequestCode } from "@/server/protocol";
-import { resourcesOf, sendMessages, startBroker, summaryOf, timeMs } from "./support/broker";
+import { liveMemoryOf, resourcesOf, sendMessages, startBroker, summaryOf, timeMs } from "./support/broker";
 
 const MEASURED = 500_000;
+const TAIL = 100_000;
 const SEARCHES = 50;
 const product = await startBroker();
 
@@ -38,8 +39,10 @@ let stored = 0;
 for (const size of [1_000_000, 10_000_000]) {
   await sendMessages(product, stored, size - MEASURED - stored);
   const sends = summaryOf(await sendMessages(product, size - MEASURED, MEASURED));
-  const resources = resourcesOf(product);
-  stored = size;
+  const resources = { ...resourcesOf(product), ...(await liveMemoryOf(product)) };
+  // A kill in the midst of traffic leaves a tail to replay.
+  await sendMessages(product, size, TAIL);
+  stored = size + TAIL;
   rows[size] = {
     ...sends,
     ...resources,

@@ -1,15 +1,18 @@
 // A Gantry with its default file sizes, and the means to load and observe it.
 import { readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { measure, type LoadShape } from "@/server/cli/bench/load";
 import { Meter } from "@/server/cli/bench/meter";
 import { startSendLoad } from "@/server/cli/bench/send-load";
 import { createTopicRequest } from "@/server/cli/bench/target";
 import { defaultSettings } from "@/server/config/table";
 import { connect } from "@/server/protocol";
-import { startProduct, TEST_SETTINGS, type Product, type ProductOptions } from "../../support/product";
+import { projectDir, startProduct, TEST_SETTINGS, type Product, type ProductOptions } from "../../support/product";
 
 const { mappedFileSizeCommitLog, mappedFileSizeConsumeQueue, maxHashSlotNum, maxIndexNum } = defaultSettings();
 const DEFAULT_SIZES = { mappedFileSizeCommitLog, mappedFileSizeConsumeQueue, maxHashSlotNum, maxIndexNum };
+const HEAP_PROBE = path.join(projectDir, "e2e/benchmarks/support/heap-probe.cjs");
 
 export const SHAPE: LoadShape = { topic: "orders", connections: 4, inFlight: 16, bodyBytes: 1024 };
 export const QUEUES = 8;
@@ -21,7 +24,8 @@ export async function createTopic(product: Product, topic: string, queues: numbe
 }
 
 export async function startBroker(settings: ProductOptions["settings"] = {}): Promise<Product> {
-  const product = await startProduct({ settings: { ...TEST_SETTINGS, ...DEFAULT_SIZES, ...settings } });
+  const env = { NODE_OPTIONS: `--expose-gc --require ${JSON.stringify(HEAP_PROBE)}` };
+  const product = await startProduct({ env, settings: { ...TEST_SETTINGS, ...DEFAULT_SIZES, ...settings } });
   await createTopic(product, SHAPE.topic, QUEUES);
   return product;
 }
@@ -46,6 +50,17 @@ export function resourcesOf(product: Product) {
       .filter((line) => line.includes(product.storeDir)).length,
     "open files": readdirSync(`${folder}/fd`).length,
   };
+}
+
+/** What all threads hold after a garbage collection. */
+export async function liveMemoryOf({ process: { child, output } }: Product) {
+  const from = output.stderr.length;
+  child.kill("SIGUSR2");
+  await sleep(2000);
+  const threads = [...output.stderr.slice(from).matchAll(/^live memory (.*)$/gm)].map(([, json]) => JSON.parse(json));
+  if (threads.length < 2) throw new Error("The broker's thread did not report its memory");
+  const mib = (key: string) => Number((threads.reduce((sum, thread) => sum + thread[key], 0) / 2 ** 20).toFixed(1));
+  return { "heap MiB": mib("heapUsed"), "buffers MiB": mib("arrayBuffers") };
 }
 
 export function summaryOf({
