@@ -33,7 +33,8 @@ export type ReplyTo = Pick<Envelope, "opaque" | "flag" | "format">;
 
 /**
  * A request or response that has arrived. Its fields and body are views of the bytes read from the
- * socket: they stay valid, but holding one holds that whole read in memory.
+ * socket, and holding one may hold that whole read in memory. They stay valid, except in a command that
+ * the connection's `mayBorrow` accepts: there they last until its handler returns.
  */
 export class Command implements Envelope {
   code = 0;

@@ -113,7 +113,7 @@ export class OutputBuffer {
     else if (release) this.releases.push(release);
   }
 
-  /** Everything in order, from a position before the first large piece. The pieces are valid until `clear`. */
+  /** Everything from byte `from` of the block on, which must not lie past a large piece. Valid until `clear`. */
   pieces(from = 0): Uint8Array[] {
     const pieces: Uint8Array[] = [];
     for (const { position, bytes } of this.references) {

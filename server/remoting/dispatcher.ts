@@ -63,7 +63,7 @@ export class Dispatcher {
     this.borrowing.add(code);
   }
 
-  /** A guard may let a request through later. */
+  /** A guard may let a request through in a later turn, so nothing is borrowed while there is one. */
   readonly mayBorrow = (command: Command): boolean =>
     this.guard === undefined && !command.isResponse && this.borrowing.has(command.code);
 

@@ -131,7 +131,7 @@ export class Wire {
     throw new Error(`It sent "${frame.kind}" where the handshake has "${kinds[0]}"`);
   }
 
-  /** From now on each frame goes to the handler, whose log bytes are valid during the call only. What it throws closes the connection. */
+  /** Frames now go to the handler. Their log bytes last only for the call. What it throws closes the connection. */
   flow(handler: (frame: Frame) => void): void {
     this.handler = handler;
     this.guarded(() => this.waiting.splice(0).forEach((frame) => this.receive(frame)));

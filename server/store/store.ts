@@ -185,7 +185,7 @@ export interface StoreReplica {
   setRole(role: StoreRole): void;
   /** Readers see nothing past this log offset. It starts as Infinity. */
   setVisibleLimit(logOffset: number): void;
-  /** A copy of committed bytes, which stops at the end of a segment. Empty at the end of the log; null outside it. */
+  /** A copy of committed bytes up to a segment's end, perhaps in `spare`. Empty at the end of the log; null outside it. */
   readLog(logOffset: number, maxBytes: number, spare?: Buffer): Buffer | null | Promise<Buffer | null>;
   /** Called after the committed position has moved, once for many appends. */
   onCommitted(listener: () => void): Unsubscribe;

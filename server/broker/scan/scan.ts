@@ -5,10 +5,12 @@ import { compileRecordMatcher, type RecordMatcher } from "@/server/filter/record
 import { RecordView } from "@/server/message/record-view";
 import { decodeMessage } from "@/server/message/stored-message";
 import { summarise } from "@/server/message/summary";
-import type { StoreReader } from "@/server/store/store";
+import type { Store } from "@/server/store/store";
 
 /** The longest that a scan holds the thread before sends get their turn, unless one record takes longer. */
 const TURN_MS = 0.25;
+/** A thread that keeps a core busy waits longer for one, and sends with it. So a scan rests while messages arrive. */
+const REST_MS = 1;
 const SLICE_MS = 100;
 const MAX_SLICE_RECORDS = 200_000;
 const MAX_ANSWER_BYTES = 4 * 1024 * 1024;
@@ -18,7 +20,7 @@ const CHUNK_BYTES = 256 * 1024;
 const SUMMARY_BYTES = 800;
 
 type ScanRequest = CallInput<typeof scanCall>;
-type ScanStore = Pick<StoreReader, "minOffset" | "maxOffset" | "readEntries" | "pull">;
+type ScanStore = Pick<Store, "minOffset" | "maxOffset" | "readEntries" | "pull" | "positions">;
 
 /** Reads and filters a bounded part of a topic, a chunk from each range in turn. */
 export async function scanSlice(store: ScanStore, clock: Clock, request: ScanRequest): Promise<RangeResult[]> {
@@ -30,6 +32,9 @@ class Slice {
   private readonly view = new RecordView();
   private readonly endsAtMs: number;
   private turnEndsAtMs: number;
+  private written: number;
+  /** One for all chunks. Buffers by the hundred would set off full garbage collections, which stop sends. */
+  private chunkBytes: Buffer = Buffer.alloc(0);
   private recordsLeft = MAX_SLICE_RECORDS;
   private answerBytesLeft = MAX_ANSWER_BYTES;
 
@@ -39,6 +44,7 @@ class Slice {
     private readonly request: ScanRequest,
   ) {
     this.matches = compileRecordMatcher(request.filters);
+    this.written = store.positions().written;
     this.endsAtMs = clock.monotonicMs() + SLICE_MS;
     this.turnEndsAtMs = clock.monotonicMs() + TURN_MS;
   }
@@ -114,7 +120,7 @@ class Slice {
 
   /** A copy, because the scan gives way between records and the mapping may go meanwhile. */
   private async read({ queueId, start, end }: QueueRange): Promise<{ bytes: Buffer; starts: number[] }> {
-    const pieces: Buffer[] = [];
+    let sizeBytes = 0;
     for (let queueOffset = start; queueOffset < end;) {
       const request = {
         topic: this.request.topic,
@@ -125,11 +131,15 @@ class Slice {
       };
       const pulling = this.store.pull(request);
       const pulled = pulling instanceof Promise ? await pulling : pulling;
-      pieces.push(Buffer.concat(pulled.slices));
+      this.makeRoom(sizeBytes, pulled.sizeBytes);
+      for (const slice of pulled.slices) {
+        this.chunkBytes.set(slice, sizeBytes);
+        sizeBytes += slice.length;
+      }
       if (pulled.nextQueueOffset <= queueOffset) break;
       queueOffset = pulled.nextQueueOffset;
     }
-    const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+    const bytes = this.chunkBytes.subarray(0, sizeBytes);
     const starts: number[] = [];
     for (let at = 0; at < bytes.length && this.view.moveTo(bytes, at) === null; at = this.view.end) {
       if (this.view.queueOffset < end) starts.push(at);
@@ -137,8 +147,18 @@ class Slice {
     return { bytes, starts };
   }
 
+  private makeRoom(usedBytes: number, moreBytes: number): void {
+    if (usedBytes + moreBytes <= this.chunkBytes.length) return;
+    const larger = Buffer.allocUnsafe(2 * (usedBytes + moreBytes));
+    this.chunkBytes.copy(larger, 0, 0, usedBytes);
+    this.chunkBytes = larger;
+  }
+
   private async giveWay(): Promise<void> {
-    await new Promise<void>((resolve) => this.clock.afterTurn(resolve));
+    const { written } = this.store.positions();
+    const isBusy = written !== this.written;
+    this.written = written;
+    await new Promise<void>((resolve) => (isBusy ? this.clock.after(REST_MS, resolve) : this.clock.afterTurn(resolve)));
     this.turnEndsAtMs = this.clock.monotonicMs() + TURN_MS;
   }
 }

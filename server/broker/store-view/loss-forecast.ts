@@ -1,6 +1,6 @@
 import type { Forecast } from "@/lib/broker-calls/retention";
 import type { Deletion } from "@/server/store/browse/forecast";
-import { pacer } from "@/server/store/browse/pacing";
+import { inBatches, pacer } from "@/server/store/browse/pacing";
 import type { Broker } from "../broker";
 import type { RecentRates } from "./recent-rates";
 import { type Backlog, oldestOf, type UnreadQueue } from "./unread";
@@ -77,11 +77,12 @@ export class LossForecast {
   }
 
   private async unreadBefore({ topic, queues }: Backlog, logOffset: number): Promise<number> {
-    await this.pace(queues.length);
-    const counts = await Promise.all(
-      queues.map(async (queue) => (await this.boundary(topic, queue, logOffset)) - queue.queueOffset),
-    );
-    return counts.reduce((all, count) => all + count, 0);
+    let unread = 0;
+    await inBatches(queues, this.pace, async (queue) => {
+      const boundary = await this.boundary(topic, queue, logOffset);
+      unread += boundary - queue.queueOffset;
+    });
+    return unread;
   }
 
   /** The first queue offset, from the first unread one on, whose record lies at or past the log offset. */

@@ -1,6 +1,6 @@
 import type { Loss } from "@/lib/broker-calls/retention";
 import type { Reader } from "@/lib/broker-calls/segments";
-import { pacer } from "@/server/store/browse/pacing";
+import { inBatches, pacer } from "@/server/store/browse/pacing";
 import type { QueueRange } from "@/server/store/reports";
 import type { Broker } from "../broker";
 import { isBrokerOnlyTopic } from "../names";
@@ -55,11 +55,12 @@ export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
   const backlogs: Backlog[] = [];
   for (const { group, topic, queues } of [...subscriptions(parts)]) {
     const behind = [...queues].filter(([queueId, { offset }]) => offset < store.maxOffset(topic, queueId));
-    const unknown = behind.filter(
-      ([queueId, progress]) => (firstUnread.get(progress)?.queueOffset ?? -1) < store.minOffset(topic, queueId),
-    );
-    await Promise.all(unknown.map(([queueId, progress]) => findFirstUnread(parts, topic, queueId, progress)));
-    await pace(behind.length);
+    const unknown = behind.filter(([queueId, progress]) => {
+      const known = firstUnread.get(progress);
+      return !known || known.storeTimestamp === null || known.queueOffset < store.minOffset(topic, queueId);
+    });
+    await inBatches(unknown, pace, ([queueId, progress]) => findFirstUnread(parts, topic, queueId, progress));
+    await pace(behind.length - unknown.length);
     const unread = behind.flatMap(([queueId, progress]) => {
       const waiting = firstUnread.get(progress);
       return waiting ? [{ ...waiting, messages: store.maxOffset(topic, queueId) - waiting.queueOffset }] : [];

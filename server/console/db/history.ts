@@ -14,7 +14,7 @@ export const metricSeries = sqliteTable("metric_series", {
 });
 
 /**
- * The points of series without labels.
+ * The points of histograms, and of series without labels.
  * `total / weight` is a point's value, and two points merge by adding both. A counter's weight is seconds, a gauge's is
  * samples, and a histogram's is its count. Keyed by stream and time first, so that each sample only appends.
  */
@@ -33,7 +33,7 @@ export const metricPoints = sqliteTable(
   (table) => [primaryKey({ columns: [table.stream, table.at, table.series] })],
 );
 
-/** The points that a metric's labelled series have at one time, packed into one row. */
+/** The points that a counter's or gauge's labelled series have at one time, packed into one row. */
 export const metricFrames = sqliteTable(
   "metric_frames",
   {
@@ -72,17 +72,19 @@ export const metricMarks = sqliteTable(
   (table) => [primaryKey({ columns: [table.stream, table.stepMs] })],
 );
 
+/** The one labelled histogram of the first format stays where it is. */
 function moveLabelledPointsToFrames(client: Sqlite.Database): void {
   client.exec(`CREATE TABLE metric_frames (
      stream TEXT NOT NULL, at INTEGER NOT NULL, source INTEGER NOT NULL, points BLOB NOT NULL,
      PRIMARY KEY (stream, at, source))`);
-  const times = client.prepare("SELECT DISTINCT stream, at FROM metric_points WHERE stream LIKE '%/'").raw();
+  const moved = "stream LIKE '%/' AND stream != 'replicaAckTime/'";
+  const times = client.prepare(`SELECT DISTINCT stream, at FROM metric_points WHERE ${moved}`).raw();
   const read = client.prepare<unknown[], PackedPoint>(
     "SELECT series, total, weight, peak FROM metric_points WHERE stream = ? AND at = ?",
   );
   const write = client.prepare("INSERT INTO metric_frames VALUES (?, ?, 0, ?)");
   for (const time of times.all()) write.run(time, packFrame(read.all(time)));
-  client.exec("DELETE FROM metric_points WHERE stream LIKE '%/'");
+  client.exec(`DELETE FROM metric_points WHERE ${moved}`);
 }
 
 export const historyMigrations = [

@@ -2,7 +2,7 @@ import { and, count, eq, gte, lt, min, sql } from "drizzle-orm";
 import { METRIC_NAMES } from "@/lib/metrics";
 import type { Database } from "../db/database";
 import { FRAME_POINT_BYTES, metricFrames, metricMarks, metricPoints } from "../db/history";
-import { framesWithin, prepareFrameWriter, readFrameSteps } from "./frames";
+import { framesWithin, isFramed, prepareFrameWriter, readFrameSteps } from "./frames";
 import {
   histogramOf,
   histogramPoint,
@@ -29,7 +29,9 @@ interface Stream {
 
 const STREAMS = METRIC_NAMES.flatMap((metric): Stream[] => [
   { name: streamOf(metric, false), table: metricPoints, merge: mergePoints },
-  { name: streamOf(metric, true), table: metricFrames, merge: mergeFrames },
+  isFramed(metric)
+    ? { name: streamOf(metric, true), table: metricFrames, merge: mergeFrames }
+    : { name: streamOf(metric, true), table: metricPoints, merge: mergePoints },
 ]);
 
 /** Merges aged points into coarser steps and drops expired ones. Returns whether more is due. */

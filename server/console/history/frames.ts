@@ -1,8 +1,12 @@
 // The points of labelled series. A row for each would make a chart of a thousand series read a million rows.
 import { and, eq, gte, lt } from "drizzle-orm";
+import { type MetricName, METRICS } from "@/lib/metrics";
 import type { Database } from "../db/database";
 import { FRAME_POINT_BYTES, metricFrames, packFrame, type PackedPoint } from "../db/history";
 import type { StepPoint } from "./points";
+
+/** Whether a metric's labelled series are kept in frames, which have no room for a histogram's buckets. */
+export const isFramed = (metric: MetricName) => METRICS[metric].kind !== "histogram";
 
 export function framesWithin(stream: string, from: number, until: number) {
   return and(eq(metricFrames.stream, stream), gte(metricFrames.at, from), lt(metricFrames.at, until));

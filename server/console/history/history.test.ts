@@ -1,9 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { seriesQuerySchema } from "@/lib/api/metrics";
+import { METRIC_NAMES, METRICS } from "@/lib/metrics";
 import { Histogram } from "@/server/base/histogram";
 import { openDatabase } from "../db/database";
 import { FRAME_POINT_BYTES, historyMigrations } from "../db/history";
@@ -154,7 +155,41 @@ test("merging a step keeps every broker's labelled points", () => {
   ]);
 });
 
-test("a history with a row for each labelled point opens whole", () => {
+const LABELLED = METRIC_NAMES.filter((metric) => METRICS[metric].labels);
+
+/** What a broker might report for any labelled metric, at a step. */
+function labelledReadings(step) {
+  const histogram = histogramOf(80_000, step, histogramOf(1000, 199 * step)).toJSON();
+  const readingOf = ({ labels, kind }) => [[labels.map(() => "x"), kind === "histogram" ? histogram : 10 * step]];
+  return Object.fromEntries(LABELLED.map((metric) => [metric, readingOf(METRICS[metric])]));
+}
+
+test("a labelled histogram keeps its percentiles, before and after downsampling", () => {
+  for (const step of [1, 2]) record(step, labelledReadings(step));
+  const later = START + 3 * HOUR;
+  const replica = () => read({ metric: "replicaAckTime", by: "replica", from: START }, later)[0];
+  const before = replica();
+  expect(before.p50[0]).toBeCloseTo(1, 1);
+  expect(before.max[0]).toBe(80);
+  while (downsample(db, later));
+  expect(replica()).toEqual(before);
+  downsample(db, START + 31 * 24 * HOUR);
+  expect(pointCount()).toBe(0);
+});
+
+test("the first format's history of every labelled metric reads as the release that wrote it read it", () => {
+  const released = JSON.parse(readFileSync(join(import.meta.dirname, "testing/first-format.json"), "utf8"));
+  db.$client.close();
+  rmSync(join(directory, "console.db"));
+  new Sqlite(join(directory, "console.db")).exec(historyMigrations[0]).exec(released.rows.join("\n")).close();
+  db = openDatabase(directory);
+  expect(Object.keys(released.series)).toContain("replicaAckTime");
+  for (const [metric, series] of Object.entries(released.series)) {
+    expect(read({ metric, by: METRICS[metric].labels[0] }), metric).toEqual(series);
+  }
+});
+
+test("a migrated history keeps merged points, and goes on being written", () => {
   db.$client.close();
   rmSync(join(directory, "console.db"));
   const [first, second] = [START + STEP, START + 2 * STEP];

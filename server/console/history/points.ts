@@ -26,7 +26,7 @@ export interface StepPoint extends Point {
   step: number;
 }
 
-/** A metric's totals are one stream, in `metric_points`, and its labelled series another, in `metric_frames`. */
+/** Totals are kept apart from labelled series, so that reading them does not scan those. */
 export function streamOf(metric: MetricName, isLabelled: boolean): string {
   return isLabelled ? `${metric}/` : metric;
 }

@@ -4,7 +4,7 @@ import { METRIC_LABELS, type MetricDefinition, METRICS } from "@/lib/metrics";
 import type { Database } from "../db/database";
 import { metricSeries } from "../db/history";
 import { badRequest } from "../http/problem";
-import { readFrameSteps } from "./frames";
+import { isFramed, readFrameSteps } from "./frames";
 import { histogramSeries } from "./histogram-series";
 import { histogramOf, HOUR_MS, type Point, readMark, readSteps, streamOf, TIERS } from "./points";
 
@@ -72,7 +72,7 @@ function readTracks(db: Database, query: SeriesQuery, grid: Grid): Track[] {
   const matches = (row: SeriesRow) =>
     row.labels.length > 0 && labels.every((label, index) => (query[label] ?? row.labels[index]) === row.labels[index]);
   const stream = streamOf(query.metric, true);
-  const tracks = load(db, readFrameSteps, stream, rows.filter(matches), grid);
+  const tracks = load(db, isFramed(query.metric) ? readFrameSteps : readSteps, stream, rows.filter(matches), grid);
   if (absentIsUnknown) return tracks;
   const droppedUntil = readMark(db, stream, 0);
   for (const track of tracks) {

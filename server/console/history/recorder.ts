@@ -4,7 +4,7 @@ import { isMetricName, type MetricDefinition, type MetricName, METRICS } from "@
 import { Histogram } from "@/server/base/histogram";
 import type { Database } from "../db/database";
 import { metricSeries, type PackedPoint } from "../db/history";
-import { prepareFrameWriter } from "./frames";
+import { isFramed, prepareFrameWriter } from "./frames";
 import { histogramPoint, HOUR_MS, KEPT_MS, MINUTE_MS, type Point, preparePointWriter, streamOf } from "./points";
 
 /** Beyond this, new topics and groups count in the totals but get no series of their own. */
@@ -75,12 +75,15 @@ export class Recorder {
     const total = definition.labels ? totalOf(definition, points, weight) : points[0]?.[1];
     const totalSeries = this.seriesId(node, metric, [], at);
     if (total && totalSeries) this.write({ ...total, stream: streamOf(metric, false), at, series: totalSeries });
+    const stream = streamOf(metric, true);
     const frame: PackedPoint[] = [];
-    for (const [labels, { total, weight, peak }] of points) {
+    for (const [labels, point] of points) {
       const series = labels.length > 0 && this.seriesId(node, metric, labels, at);
-      if (series && (total !== 0 || definition.absentIsUnknown)) frame.push({ series, total, weight, peak });
+      if (!series || (point.total === 0 && !definition.absentIsUnknown)) continue;
+      if (isFramed(metric)) frame.push({ ...point, series });
+      else this.write({ ...point, stream, at, series });
     }
-    this.writeFrame(streamOf(metric, true), at, totalSeries ?? 0, frame);
+    this.writeFrame(stream, at, totalSeries ?? 0, frame);
   }
 
   private seriesId({ brokerName, brokerId }: SampledNode, metric: MetricName, labels: string[], at: number) {

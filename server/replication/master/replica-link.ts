@@ -42,7 +42,7 @@ export class ReplicaLink {
   private sentTablesSequence = -1;
   private readonly sentTexts = new Map<string, string>();
   private readonly timedFrames: { endLogOffset: number; atMs: number }[] = [];
-  /** A new buffer for each frame would set off a full garbage collection every second. Free while nothing is unsent. */
+  /** Reused whenever the socket has nothing unsent. A new buffer for each frame would set off full garbage collections. */
   private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
   private isBusy = false;
 

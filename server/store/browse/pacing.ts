@@ -2,6 +2,7 @@ import type { Clock } from "@/server/base/clock";
 import type { StoreInsight } from "../store";
 
 const STEPS_A_TURN = 64;
+const BATCH_ITEMS = 8;
 /** Background work goes on for this long after it was last asked for. */
 const WANTED_FOR_MS = 10_000;
 const FIRST_ANSWER_MS = 40;
@@ -20,6 +21,19 @@ export function pacer(clock: Clock): (steps?: number) => Promise<void> | undefin
     taken = 0;
     return nextTurn(clock);
   };
+}
+
+/** Works through items a few at once, so that their reads neither wait for each other nor crowd out those of consumers. */
+export async function inBatches<Item>(
+  items: Item[],
+  pace: ReturnType<typeof pacer>,
+  work: (item: Item) => Promise<void>,
+) {
+  for (let first = 0; first < items.length; first += BATCH_ITEMS) {
+    const batch = items.slice(first, first + BATCH_ITEMS);
+    await Promise.all(batch.map(work));
+    await pace(batch.length);
+  }
 }
 
 /** A long count that advances one slice at a time, and only while somebody keeps asking for it. */

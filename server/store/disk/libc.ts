@@ -9,7 +9,7 @@ export interface Libc {
   map(fd: number, lengthBytes: number, writable: boolean, path: string): { address: bigint; memory: ArrayBuffer };
   unmapSync(address: bigint, lengthBytes: number): void;
   unmap(address: bigint, lengthBytes: number): Promise<void>;
-  /** Takes a range's page faults, in huge pages where there are any. It is only advice, and never fails. */
+  /** Takes a range's page faults, in huge pages if it can. Later faults in the mapping get none. It never fails. */
   populate(address: bigint, mappedBytes: number, position: number, lengthBytes: number, write: boolean): Promise<void>;
   syncMemory(address: bigint, lengthBytes: number, path: string): Promise<void>;
   /** Sets bit 0 of one byte of `pages` for each resident page. */

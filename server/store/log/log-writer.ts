@@ -12,8 +12,8 @@ export type WritePath = StoreInsight["writePath"];
 const MIB = 1024 * 1024;
 const RESERVE_STEP_BYTES = 8 * MIB;
 /** The kernel may cache a file in pages of this size. A write through a mapping then needs blocks under the whole page. */
-const PAGE_BYTES = 2 * MIB;
-/** A writer that gets through a step within this time has the next one's pages prepared for it. */
+const HUGE_PAGE_BYTES = 2 * MIB;
+/** A step that is reserved this soon after the one before also has its page faults taken off the thread. */
 const BUSY_STEP_MS = 500;
 /** A full buffer is committed early. */
 const BUFFER_BYTES: Record<WritePath, number> = { mapped: 0, plain: 64 * 1024, sync: MIB, transient: 16 * MIB };
@@ -126,8 +126,8 @@ export class LogWriter {
     const segment = this.segment!;
     if (neededOffset > this.reservedOffset) {
       const from = this.reservedOffset;
-      const pages = Math.ceil((neededOffset - segment.baseOffset) / PAGE_BYTES);
-      const to = Math.min(segment.baseOffset + pages * PAGE_BYTES, this.endOffset);
+      const pages = Math.ceil((neededOffset - segment.baseOffset) / HUGE_PAGE_BYTES);
+      const to = Math.min(segment.baseOffset + pages * HUGE_PAGE_BYTES, this.endOffset);
       this.guard(() => segment.file!.reserveSync(from - segment.baseOffset, to - from));
       this.reservedOffset = to;
     }
