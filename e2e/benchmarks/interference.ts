@@ -3,12 +3,15 @@ import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pullRequest } from "@/server/cli/bench/pull-load";
-import { connect } from "@/server/protocol";
-import { createTopic, QUEUES, sendMessages, SHAPE, startBroker } from "./support/broker";
+import { combine, measure } from "@/server/cli/bench/load";
+import { Meter } from "@/server/cli/bench/meter";
+import { findBacklogs, startPullLoad } from "@/server/cli/bench/pull-load";
+import { RemotingClient } from "@/server/protocol";
+import { createTopic, QUEUES, sendMessages, SHAPE, startBroker, targetsOf } from "./support/broker";
 import { startSteadySends } from "./support/steady-sends";
 
 const PHASE_MS = 8000;
+const SETTLE_MS = 3000;
 const SENDS_PER_SECOND = 10_000;
 const SEGMENT_BYTES = 1024 ** 3;
 const product = await startBroker({ cleanResourceInterval: 1000 });
@@ -21,34 +24,36 @@ await sendMessages(product, 0, stored);
 const steady = await startSteadySends(product, "steady", SENDS_PER_SECOND);
 const rows = {};
 
+/** Each phase is compared with the quiet time just before it, since the machine's own noise drifts. */
 async function phase(name: string, work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
-  await sleep(3000);
+  // The first request after a start signs in and loads the console's code.
+  await product.api(`/topics/${SHAPE.topic}/messages`);
+  await sleep(SETTLE_MS);
   steady.meter.restart();
-  const signal = AbortSignal.timeout(PHASE_MS);
-  const [done] = await Promise.all([work(signal), sleep(PHASE_MS)]);
+  await sleep(PHASE_MS);
+  const quiet = steady.meter.read().latencyMs;
+  steady.meter.restart();
+  const [done] = await Promise.all([work(AbortSignal.timeout(PHASE_MS)), sleep(PHASE_MS)]);
   const { latencyMs, failures } = steady.meter.read();
   rows[name] = {
+    "quiet p50": quiet.p50,
+    "quiet p99": quiet.p99,
     "p50 ms": latencyMs.p50,
     "p99 ms": latencyMs.p99,
-    "max ms": latencyMs.max,
+    ratio: Number((latencyMs.p99 / quiet.p99).toFixed(1)),
     failed: Object.keys(failures).length,
     done,
   };
 }
 
-async function readBacklog(signal: AbortSignal): Promise<string> {
-  const consumer = await connect(product.brokerAddr);
-  const readQueue = async (queueId: number) => {
-    let offset = 0;
-    while (!signal.aborted)
-      offset = (await consumer.request(pullRequest("late", SHAPE.topic, queueId, offset))).fields.integer(
-        "nextBeginOffset",
-      );
-    return offset;
-  };
-  const counts = await Promise.all(Array.from({ length: QUEUES }, (_, queueId) => readQueue(queueId)));
-  consumer.close();
-  return `${counts.reduce((sum, count) => sum + count)} read`;
+/** A group that starts late reads every queue from its start. A cheap client keeps its work out of the sends' times. */
+async function readBacklog(): Promise<string> {
+  const client = new RemotingClient();
+  const backlogs = await findBacklogs(client, targetsOf(product), SHAPE.topic);
+  await client.close();
+  const meter = new Meter();
+  const loads = backlogs.map((backlog) => startPullLoad([backlog], { ...SHAPE, connections: 1, inFlight: 1 }, meter));
+  return `${(await measure(combine(loads), meter, 0, PHASE_MS / 1000)).messages} read`;
 }
 
 async function scan(signal: AbortSignal): Promise<string> {
@@ -60,12 +65,11 @@ async function scan(signal: AbortSignal): Promise<string> {
 /** Fills the open segment so far that the steady stream crosses its end in the middle of the next phase. */
 async function approachSegmentEnd(): Promise<void> {
   const recordBytes = 1250;
-  const leadBytes = SENDS_PER_SECOND * recordBytes * (3 + PHASE_MS / 2000);
+  const leadBytes = SENDS_PER_SECOND * recordBytes * ((SETTLE_MS + 1.5 * PHASE_MS) / 1000);
   const leftBytes = () => (2 * SEGMENT_BYTES - leadBytes - (steady.lastLogOffset() % SEGMENT_BYTES)) % SEGMENT_BYTES;
   while (leftBytes() > 20_000 * recordBytes) await sendMessages(product, (stored += 10_000), 10_000);
 }
 
-await phase("quiet", async () => "");
 await phase("console scan", scan);
 
 // The kernel keeps pages that are mapped, so they can be dropped only between two runs.
@@ -90,7 +94,6 @@ await phase("cleanup", async () => {
   await product.api("/store/cleanups", { body: {} });
   return `${before - segmentFiles().length} GiB deleted`;
 });
-await phase("quiet again", async () => "");
 steady.stop();
 await product.stop();
 console.table(rows);
