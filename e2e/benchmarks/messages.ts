@@ -1,14 +1,15 @@
-// Does a store of 10 million messages behave like one of 1 million? It needs 14 GB of disk.
+// Does a store of 10 million messages behave like one of 1 million? It needs 15 GB of disk.
 import { orderKey } from "@/server/cli/bench/send-frames";
 import { connect, RequestCode } from "@/server/protocol";
+import type { Product } from "../support/product";
 import { liveMemoryOf, resourcesOf, sendMessages, startBroker, summaryOf, timeMs } from "./support/broker";
 
-const MEASURED = 500_000;
+const SIZES = [10_000_000, 1_000_000];
+const [TURNS, MESSAGES_A_TURN] = [7, 100_000];
 const TAIL = 100_000;
 const SEARCHES = 50;
-const product = await startBroker();
 
-async function slowestSearchMs(stored: number): Promise<number> {
+async function slowestSearchMs(product: Product, stored: number): Promise<number> {
   const keys = Array.from({ length: SEARCHES }, (_, index) => orderKey(Math.floor((index * stored) / SEARCHES)));
   async function search(key: string) {
     if ((await product.api(`/search?q=${key}`)).items.length !== 1) throw new Error(`${key} was not found once`);
@@ -20,7 +21,7 @@ async function slowestSearchMs(stored: number): Promise<number> {
 }
 
 /** From the new process's start until the broker answers. */
-async function restartMs(): Promise<number> {
+async function restartMs(product: Product): Promise<number> {
   await product.stop("SIGKILL");
   const starting = product.start();
   const elapsedMs = await timeMs(async () => {
@@ -34,21 +35,30 @@ async function restartMs(): Promise<number> {
   return elapsedMs;
 }
 
+const brokers = [];
+for (const size of SIZES) {
+  const product = await startBroker();
+  await sendMessages(product, 0, size - TURNS * MESSAGES_A_TURN);
+  brokers.push({ size, product, turns: [] });
+}
+// The two take turns, so that the machine's noise falls on both.
+for (let left = TURNS; left > 0; left--) {
+  for (const { size, product, turns } of brokers) {
+    turns.push(summaryOf(await sendMessages(product, size - left * MESSAGES_A_TURN, MESSAGES_A_TURN)));
+  }
+}
 const rows = {};
-let stored = 0;
-for (const size of [1_000_000, 10_000_000]) {
-  await sendMessages(product, stored, size - MEASURED - stored);
-  const sends = summaryOf(await sendMessages(product, size - MEASURED, MEASURED));
-  const resources = { ...resourcesOf(product), ...(await liveMemoryOf(product)) };
+for (const { size, product, turns } of brokers) {
+  const median = turns.sort((a, b) => a["a second"] - b["a second"])[TURNS >> 1];
+  const memory = { ...(await liveMemoryOf(product)), ...resourcesOf(product) };
   // A kill in the midst of traffic leaves a tail to replay.
   await sendMessages(product, size, TAIL);
-  stored = size + TAIL;
   rows[size] = {
-    ...sends,
-    ...resources,
-    "restart after kill -9, ms": await restartMs(),
-    "slowest search ms": await slowestSearchMs(size),
+    ...median,
+    ...memory,
+    "restart after kill -9, ms": await restartMs(product),
+    "slowest search ms": await slowestSearchMs(product, size),
   };
-  console.table(rows);
+  await product.stop();
 }
-await product.stop();
+console.table(rows);
