@@ -26,6 +26,8 @@ export interface CheckpointOptions {
 export class Checkpointer {
   /** Recovery would replay the log from here. */
   savedDispatchedOffset = 0;
+  /** False only while the saved state is known to be a slave's. */
+  mayBeSavedAsMaster = true;
   private turn: Promise<unknown> = Promise.resolve();
   private timer: Timer | null = null;
   private isTicking = false;
@@ -63,7 +65,9 @@ export class Checkpointer {
       await flusher.flush();
       await queueWriter.write(work);
       await indexWriter.sync();
+      if (state.isMaster) this.mayBeSavedAsMaster = true;
       await replaceFile(context.disk, context.paths.state, formatState(state));
+      this.mayBeSavedAsMaster = state.isMaster === true;
       this.savedDispatchedOffset = state.dispatchedLogOffset;
       for (const topic of deleted) topic.isBeingDeleted = false;
       // After a crash RocketMQ rebuilds every index file that ends later, which must include one with stale slots.
@@ -142,6 +146,7 @@ export class Checkpointer {
       logDirectory: context.settings.storePathCommitLog ? context.paths.log : "",
       delayLevelsMs: [...this.engine.delayLevelsMs],
       isClean: false,
+      isMaster: this.engine.role === "master",
       isDiscarded: false,
       minLogOffset: log.minOffset,
       syncedLogOffset: log.writtenOffset,

@@ -183,6 +183,14 @@ export class MessageStore implements Store {
     this.checkpointer.exclusive(() => this.checkpointer.save()).catch(() => {});
   }
 
+  saveSlaveRole(): Promise<void> {
+    const { checkpointer, engine } = this;
+    return checkpointer.exclusive(async () => {
+      const isEmpty = engine.log.writtenOffset === engine.log.minOffset;
+      if (isEmpty && checkpointer.mayBeSavedAsMaster && engine.context.health.canChangeFiles) await checkpointer.save();
+    });
+  }
+
   setVisibleLimit(logOffset: number): void {
     this.engine.dispatcher.visibleLimit = logOffset;
     this.engine.dispatcher.catchUp();

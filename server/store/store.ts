@@ -183,6 +183,8 @@ export interface StoreReader {
 export interface StoreReplica {
   readonly role: StoreRole;
   setRole(role: StoreRole): void;
+  /** A slave awaits this before it takes a master's bytes. Recovery would cut a log that began elsewhere without it. */
+  saveSlaveRole(): Promise<void>;
   /** Readers see nothing past this log offset. It starts as Infinity. */
   setVisibleLimit(logOffset: number): void;
   /** A copy of committed bytes up to a segment's end, perhaps in `spare`. Empty at the end of the log; null outside it. */

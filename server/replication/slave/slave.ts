@@ -155,6 +155,7 @@ export class Slave {
       if (this.stopping.signal.aborted || this.resyncing) throw new Error("Replication stopped");
       store.dropPartialRecord();
       await store.flush();
+      await store.saveSlaveRole();
       return await use(wire);
     } finally {
       watchdog.cancel();

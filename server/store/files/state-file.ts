@@ -31,6 +31,8 @@ const storeState = z.object({
   logDirectory: z.string(),
   delayLevelsMs: z.array(count),
   isClean: z.boolean(),
+  /** The log goes on from `minLogOffset`, as a slave's empty one need not. Older states lack this. */
+  isMaster: z.boolean().optional(),
   /** A reset is under way: whatever files remain are to go. */
   isDiscarded: z.boolean(),
   minLogOffset: count,

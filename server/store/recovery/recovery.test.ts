@@ -34,6 +34,31 @@ describe.each([
     expect(store.recoveryReports().map(({ previousStop }) => previousStop)).toEqual(["crash", "clean", "new"]);
   });
 
+  it("starts a master's log over when a crash takes its first segment before any sync", async () => {
+    const first = new SimulatedDisk();
+    const sent = appendSamples(await openStore(optionsOn(first)), 0, 60);
+    expect(sent.at(-1).logOffset).toBeGreaterThan(4096);
+    const disk = first.kill();
+    await disk.remove(segmentPath(0));
+    const store = await openStore(optionsOn(disk));
+    expect([store.status().state, store.positions()]).toMatchObject(["writable", { min: 0, written: 0 }]);
+  });
+
+  it("keeps the log of a new slave that began at a later segment", async () => {
+    const master = await openStore(optionsOn(new SimulatedDisk()));
+    appendSamples(master, 0, 60);
+    const bytes = await master.readLog(4096, 1000);
+    const disk = new SimulatedDisk();
+    const slave = await openStore(optionsOn(disk));
+    slave.setRole("slave");
+    await slave.saveSlaveRole();
+    slave.appendRaw(4096, bytes);
+    await slave.flush();
+    const { written } = slave.positions();
+    expect(written).toBeGreaterThan(4096);
+    expect((await openStore(optionsOn(disk.kill()))).positions()).toMatchObject({ min: 4096, written });
+  });
+
   it("saves a torn tail, and zeroes it so that the records behind it cannot come back", async () => {
     const { disk: first, sent } = await sampleStore();
     const [kept, torn, behind] = appendSamples(await openStore(optionsOn(first)), 60, 3);

@@ -55,7 +55,7 @@ export function surveyStore(files: Pick<StoreContext, "disk" | "paths" | "settin
     hasQueueExtension: !state && disk.list(`${paths.queues}_ext`).length > 0,
     geometry,
     segments,
-    ...findBounds(files, state, segments),
+    ...findBounds(files, state, segments, state?.isMaster === true && !isFileBad),
     checkpointTimestamp,
   };
 }
@@ -64,12 +64,13 @@ function findBounds(
   { disk, paths }: Pick<StoreContext, "disk" | "paths">,
   state: StoreState | null,
   segments: SegmentFile[],
+  isMaster: boolean,
 ): Pick<Survey, "minLogOffset" | "syncedLogOffset"> {
   if (!state) return { minLogOffset: segments[0]?.baseOffset ?? 0, syncedLogOffset: null };
   const bounds = loadBounds(disk, paths) ?? state;
   const minLogOffset = Math.max(state.minLogOffset, bounds.minLogOffset);
   const syncedLogOffset = Math.max(state.syncedLogOffset, bounds.syncedLogOffset, minLogOffset);
-  if (syncedLogOffset > minLogOffset || state.queues.length > 0) return { minLogOffset, syncedLogOffset };
+  if (isMaster || syncedLogOffset > minLogOffset || state.queues.length > 0) return { minLogOffset, syncedLogOffset };
   // An empty slave may have begun at any of its master's segments since.
   const first = segments.find(({ baseOffset }) => !isAllZero(readNow(disk, paths.segment(baseOffset), 0, 8)));
   const start = first?.baseOffset ?? minLogOffset;
