@@ -36,7 +36,7 @@ test("an empty broker shows how to connect", async ({ page }) => {
 
 test("the overview leads from a lagging group to the message that it waits on", async ({ page }) => {
   await product.api("/topics", { body: { topic: "orders", writeQueueNums: 2 } });
-  producer = await startOnsProducer(product.namesrvAddr);
+  producer = await startOnsProducer(product.namesrvAddr, { heartbeatBrokerInterval: 500 });
   await send(0, 10);
   const first = await consume();
   await expect.poll(async () => [first.bodies.length, (await billing()).lag]).toEqual([10, 0]);
@@ -55,7 +55,7 @@ test("the overview leads from a lagging group to the message that it waits on", 
   await expect(page.getByRole("link", { name: "ORD-10" })).toBeVisible();
   await expectAccessible(page);
   await page.getByRole("link", { name: "ORD-10" }).click();
-  await expect(page.getByText("order 10")).toBeVisible();
+  await expect(figure(page, "Body")).toHaveText("order 10");
 });
 
 test("groups are created, sorted by lag, found with Ctrl-K, configured and deleted", async ({ page }) => {

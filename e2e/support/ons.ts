@@ -31,9 +31,17 @@ export interface OnsMessage {
   delayLevel?: number;
 }
 
-/** The topic must exist: this client does not create one. */
-export async function startOnsProducer(nameSrv: string, producerGroup = "shop") {
-  const producer = new ons.Producer({ ...clientOptions(nameSrv), producerGroup, sendMsgTimeout: 20_000 });
+/**
+ * The topic must exist: this client does not create one. A broker lists a producer from its first heartbeat, which by
+ * default comes after 30 s.
+ */
+export async function startOnsProducer(nameSrv: string, options: { heartbeatBrokerInterval?: number } = {}) {
+  const producer = new ons.Producer({
+    ...clientOptions(nameSrv),
+    producerGroup: "shop",
+    sendMsgTimeout: 20_000,
+    ...options,
+  });
   producer.on("error", ignore);
   await ready(producer);
   function send(topic: string, { body, tag = "", keys, properties, delayLevel }: OnsMessage) {
@@ -43,7 +51,12 @@ export async function startOnsProducer(nameSrv: string, producerGroup = "shop") 
     Object.assign(message.properties, properties);
     return producer.send(message);
   }
-  return { send, close: (): Promise<void> => producer.close() };
+  async function close(): Promise<void> {
+    await producer.close();
+    // Closing removes the listeners but leaves the timers, which go on dialling the broker.
+    producer.on("error", ignore);
+  }
+  return { send, close };
 }
 
 export interface OnsConsumerOptions {
