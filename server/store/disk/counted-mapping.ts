@@ -1,5 +1,3 @@
-import { ReadableStream } from "node:stream/web";
-
 /** Counts the uses of mapped memory, and gives it up after the last. */
 export abstract class CountedMapping {
   private uses = 1;
@@ -19,13 +17,4 @@ export abstract class CountedMapping {
     if (this.uses === 0) throw new Error("A mapping was released more often than it was retained");
     if (--this.uses === 0) this.unmap();
   }
-}
-
-/**
- * Empties every view of the memory, so that a stale one reads as nothing instead of killing the process.
- * Node 20 has no `ArrayBuffer.transfer`, and `structuredClone` copies foreign memory; a byte stream takes it over.
- */
-export function detach(memory: ArrayBuffer): void {
-  if (memory.byteLength === 0) return;
-  new ReadableStream({ type: "bytes", start: (controller) => controller.enqueue(new Uint8Array(memory)) });
 }

@@ -1,4 +1,5 @@
-import { CountedMapping, detach } from "./counted-mapping";
+import { CountedMapping } from "./counted-mapping";
+import { detach } from "./detach";
 import type { Mapping } from "./disk";
 import type { Libc } from "./libc";
 

@@ -1,4 +1,4 @@
-import { detach } from "../counted-mapping";
+import { detach } from "../detach";
 
 export const SECTOR_BYTES = 512;
 export const BLOCK_BYTES = 4096;
