@@ -2,6 +2,7 @@ import type { Clock } from "@/server/base/clock";
 import type { Settings } from "@/server/config/settings";
 import type { PullFilter, PullResult } from "@/server/store/queries";
 import type { StoreReader } from "@/server/store/store";
+import { BacklogTurns } from "./backlog-turns";
 import type { Filters } from "./filters";
 import type { GroupConfig, Groups } from "./groups";
 import type { Member, Members } from "./members";
@@ -31,6 +32,8 @@ const SHORT_POLL_MS = 1000;
 /** Reads from the disk that one connection may have under way. Further pulls wait their turn. */
 const MAX_COLD_READS = 8;
 const MAX_COLD_BACKLOG = 16_384;
+/** A pull this far behind its queue's end is catching up, and makes way for sends. */
+const LONG_BACKLOG_MESSAGES = 1000;
 
 export type PullSettings = Pick<
   Settings,
@@ -71,13 +74,16 @@ export class Puller {
   /** Where the client should pull next. The master's id is 0. */
   suggestBroker: (group: GroupConfig, outcome: PullOutcome) => number = () => 0;
   private readonly coldReads = new Map<Peer, { running: number; backlog: ActivePull[] }>();
+  private readonly turns: BacklogTurns;
   private isStopping = false;
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: Parts) {
+    this.turns = new BacklogTurns(parts.traffic.in, parts.clock);
+  }
 
   /** Throws a Refusal, or else calls the listener once, perhaps before it returns. */
   pull(pull: Pull, listener: PullListener): void {
-    const { settings, role, offsets, members, filters, clock } = this.parts;
+    const { store, settings, role, offsets, members, filters, clock } = this.parts;
     const { group, topic, queueId, queueOffset } = pull;
     const config = this.check(pull);
     const member = members.get(group, pull.peer);
@@ -100,7 +106,9 @@ export class Puller {
     if (pull.commitOffset !== undefined && pull.commitOffset >= 0 && role.current !== "slave") {
       offsets.commit(group, topic, queueId, pull.commitOffset);
     }
-    this.read(active, config);
+    const makesWay = this.turns.isWanted && store.maxOffset(topic, queueId) - queueOffset > LONG_BACKLOG_MESSAGES;
+    if (makesWay) this.turns.add(() => this.retry(active));
+    else this.read(active, config);
   }
 
   /** Answers the pulls that wait, and lets no more wait. */

@@ -151,3 +151,16 @@ describe("a consumer offset", () => {
     expect(gantry.broker.offsets.entries().filter(([, topic]) => topic === "orders")).toEqual([]);
   });
 });
+
+test("a send overtakes pulls of a long backlog, which all get their messages", async () => {
+  const { client } = await brokerWithOrders();
+  await Promise.all(Array.from({ length: 1200 }, (_, n) => client.send("orders", `order ${n}`)));
+  const answered = [];
+  const pulls = [0, 1, 2, 3, 4, 5, 6, 7].map((offset) =>
+    client.pull("billing", "orders", offset, { max: 1 }).finally(() => answered.push("pull")),
+  );
+  await client.send("orders", "urgent").then(() => answered.push("send"));
+  const bodies = (await Promise.all(pulls)).flatMap((answer) => answer.bodies);
+  expect(bodies).toEqual(pulls.map((_, n) => `order ${n}`));
+  expect(answered.at(-1)).toBe("pull");
+});
