@@ -2,8 +2,8 @@ import type { Forecast } from "@/lib/broker-calls/retention";
 import type { Deletion } from "@/server/store/browse/forecast";
 import { inBatches, pacer } from "@/server/store/browse/pacing";
 import type { Broker } from "../broker";
-import type { RecentRates } from "./recent-rates";
-import { type Backlog, oldestOf, type UnreadQueue } from "./unread";
+import { RATE_WINDOW_MS, type RecentRates } from "./recent-rates";
+import { type Backlog, backlogOf, oldestOf, type UnreadQueue } from "./unread";
 
 /** Deletions at which a backlog is checked, spread evenly over those to come. */
 const CHECKS_A_BACKLOG = 8;
@@ -31,8 +31,8 @@ export class LossForecast {
 
   async losses(backlogs: Backlog[], deletions: Deletion[]): Promise<GroupLoss[]> {
     const losses = new Map<string, GroupLoss>();
-    for (const backlog of backlogs) {
-      const loss = await this.lossOf(backlog, deletions);
+    for (const { backlog, perMs } of backlogs.flatMap((whole) => this.byPace(whole))) {
+      const loss = await this.lossOf(backlog, perMs, deletions);
       const known = loss && losses.get(loss.group);
       if (loss && !known) losses.set(loss.group, loss);
       if (!loss || !known) continue;
@@ -43,12 +43,25 @@ export class LossForecast {
     return [...losses.values()].sort((a, b) => a.firstAt - b.firstAt || b.messages - a.messages);
   }
 
-  /** A group that is overtaken skips ahead, so it loses its largest shortfall, not their sum. */
-  private async lossOf(backlog: Backlog, deletions: Deletion[]): Promise<GroupLoss | null> {
-    const { group, topic } = backlog;
+  /** A queue that stands still gains nothing from the pace at which the group reads the topic's other queues. */
+  private byPace(backlog: Backlog): { backlog: Backlog; perMs: number }[] {
+    const { group, topic, queues } = backlog;
     const perMs = this.paceOf(group, topic);
+    if (perMs === null) return [];
+    if (perMs === 0) return [{ backlog, perMs }];
+    const windowStartMs = this.parts.clock.nowMs() - RATE_WINDOW_MS;
+    const standsStill = (queue: UnreadQueue) => Math.max(queue.movedAtMs, queue.storeTimestamp ?? 0) < windowStartMs;
+    const [still, moving] = [queues.filter(standsStill), queues.filter((queue) => !standsStill(queue))];
+    return [
+      { backlog: backlogOf(group, topic, still), perMs: 0 },
+      { backlog: backlogOf(group, topic, moving), perMs },
+    ];
+  }
+
+  /** A group that is overtaken skips ahead, so it loses its largest shortfall, not their sum. */
+  private async lossOf(backlog: Backlog, perMs: number, deletions: Deletion[]): Promise<GroupLoss | null> {
+    const { group } = backlog;
     const oldest = oldestOf(backlog)?.logOffset ?? Infinity;
-    if (perMs === null) return null;
     const readBy = ({ deletedAt }: Deletion) => perMs * Math.max(0, deletedAt - this.parts.clock.nowMs());
     const threats = deletions.filter(
       (each) => each.baseOffset + each.sizeBytes > oldest && readBy(each) < backlog.messages,

@@ -5,6 +5,7 @@ import { subscriptions, unreadByQueue } from "./unread";
 
 const SAMPLE_INTERVAL_MS = 10_000;
 const WINDOW_SAMPLES = 30;
+export const RATE_WINDOW_MS = WINDOW_SAMPLES * SAMPLE_INTERVAL_MS;
 const LEAST_WRITE_SPAN_MS = 1000;
 /** Consumers commit every few seconds, so a shorter span says nothing about their pace. */
 const LEAST_READ_SPAN_MS = 15_000;

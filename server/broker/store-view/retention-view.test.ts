@@ -65,6 +65,23 @@ test("the forecast of the first cleanup and of who loses messages comes true", a
   expect(forecast.losses).toMatchObject([{ group: "stopped", messagesPerSecond: 0 }]);
 });
 
+test("one queue that stands still is at risk, however fast its group reads the others", async () => {
+  await start();
+  await client.createTopic("orders", 2);
+  await client.commit("prompt", "orders", 0, 1);
+  for (let n = 0; n < 3; n++) await client.send("orders", "stuck", { queueId: 1 });
+  for (let n = 0; n < 31; n++) {
+    await sendSteadily(4);
+    clock.advance(6000);
+  }
+  const { forecast } = await client.call(diskStatusCall);
+  const firstAt = forecast.nextSegments[0].deletedAt;
+  expect(forecast.losses).toEqual([{ group: "prompt", messages: 3, firstAt, messagesPerSecond: 0 }]);
+
+  await client.commit("prompt", "orders", 1, 1);
+  expect((await client.call(diskStatusCall)).forecast.losses).toEqual([]);
+});
+
 test("a stopped group's place in the log is read once, and follows a cleanup and a commit", async () => {
   await start({ fileReservedTime: 0 });
   await client.commit("stopped", "orders", 3);

@@ -13,6 +13,8 @@ export interface UnreadQueue {
   logOffset: number;
   /** Null when the message cannot be read. */
   storeTimestamp: number | null;
+  /** When the group's offset last changed, or was loaded. */
+  movedAtMs: number;
   messages: number;
 }
 
@@ -45,7 +47,7 @@ async function findFirstUnread({ store, storeTimes }: Parts, topic: string, queu
   if (!entry) return void firstUnread.delete(progress);
   const { queueOffset, logOffset } = entry;
   const [storeTimestamp = null] = await storeTimes.of([{ topic, queueId, queueOffset }]);
-  firstUnread.set(progress, { queueId, queueOffset, logOffset, storeTimestamp });
+  firstUnread.set(progress, { queueId, queueOffset, logOffset, storeTimestamp, movedAtMs: progress.movedAtMs });
 }
 
 /** Every group and topic with a committed offset, including those with nothing unread. */
@@ -65,9 +67,13 @@ export async function readBacklogs(parts: Parts): Promise<Backlog[]> {
       const waiting = firstUnread.get(progress);
       return waiting ? [{ ...waiting, messages: store.maxOffset(topic, queueId) - waiting.queueOffset }] : [];
     });
-    backlogs.push({ group, topic, queues: unread, messages: unread.reduce((all, { messages }) => all + messages, 0) });
+    backlogs.push(backlogOf(group, topic, unread));
   }
   return backlogs;
+}
+
+export function backlogOf(group: string, topic: string, queues: UnreadQueue[]): Backlog {
+  return { group, topic, queues, messages: queues.reduce((all, { messages }) => all + messages, 0) };
 }
 
 export function oldestOf({ queues }: Backlog): UnreadQueue | undefined {
