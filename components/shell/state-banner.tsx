@@ -14,6 +14,8 @@ export function StateBanner() {
   const { data } = useBrokers();
   const [first, ...others] = data ? brokerStateFindings(data).filter(({ severity }) => severity === "critical") : [];
   if (!first || pathname === "/") return null;
+  const isToldByPage = first.kind === "findings.damaged" && pathname === "/store/recovery" && data?.items.length === 1;
+  if (isToldByPage && others.length === 0) return null;
   const { title, detail } = textOf(first);
   const href = others.length > 0 ? "/" : first.href;
   const action = !href.startsWith(pathname) && (

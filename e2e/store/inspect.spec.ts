@@ -107,7 +107,10 @@ test("a damaged store names the file, the offset, the messages and the choices",
   ).toBeVisible();
   await expect(page.getByRole("group", { name: "Repair it" })).toContainText(`gantry repair ${directory}`);
   await expectAccessible(page);
+  const banner = page.getByText(/^The store of \S+ is damaged$/);
+  await expect(banner).toBeHidden();
   await page.getByRole("link", { name: "Show the bytes" }).click();
+  await expect(banner).toBeVisible();
   await expect(openRecord(page)).toContainText(`${victim.physicalOffset}Unreadable bytes`);
   await expect(page.getByRole("group", { name: "Bytes in hexadecimal" })).toContainText("3f3f3f3f");
 });
