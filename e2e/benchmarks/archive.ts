@@ -1,18 +1,22 @@
 // What does archiving cost the broker's thread, and how fast is an archived backlog read? It needs 2 GB of disk.
 // The argument is the number of turns of sending.
-import { GetObjectCommand, ListObjectsV2Command } from "@aws-sdk/client-s3";
+import { GetObjectCommand, ListObjectsV2Command, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { readdirSync, readFileSync } from "node:fs";
+import type { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { archiveStatusCall } from "@/lib/broker-calls/archive";
 import { cleanNowCall } from "@/lib/broker-calls/retention";
+import { allowV8Flags, freeNow, readingIntoOneBuffer } from "@/server/base/node-internals";
 import { openLoadConnection } from "@/server/cli/bench/answer-reader";
-import { pullRequest } from "@/server/cli/bench/pull-load";
-import { encodeFrame, ResponseCode } from "@/server/protocol";
+import { pullFrames } from "@/server/cli/bench/pull-load";
+import { ResponseCode } from "@/server/protocol";
 import { TestClient } from "@/server/remoting/testing/test-client";
 import { forEachLimited } from "@/server/store/files/durable";
 import { type Product, startProduct } from "../support/product";
 import { BUCKET, startSeaweed } from "../support/seaweed";
 import { createTopic, DEFAULT_SIZES, QUEUES, sendMessages, SHAPE, summaryOf } from "./support/broker";
+import { startSlowLink } from "./support/slow-link";
 
 const MIB = 1024 * 1024;
 const SEGMENT_BYTES = 32 * MIB;
@@ -20,11 +24,14 @@ const SEGMENT_BYTES = 32 * MIB;
 const WARM_UP = 20_000;
 /** A turn fills about two segments. */
 const [TURNS, MESSAGES_A_TURN] = [Number(process.argv[2] ?? 7), 58_000];
-const READ_TURNS = 7;
+const [READ_TURNS, LINK_TURNS] = [7, 3];
+const LINK = { delayMs: 20, bytesPerSecond: 125e6 };
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const sum = (times: Map<string, number>) => [...times.values()].reduce((a, b) => a + b, 0);
 const rounded = (value: number) => Number(value.toFixed(2));
+const mediansOf = (rows: object[]) =>
+  Object.fromEntries(Object.keys(rows[0]).map((key) => [key, rounded(median(rows.map((row) => row[key])))]));
 
 /** Microseconds on a processor, by thread. */
 function threadTimes({ process: { child } }: Product): Map<string, number> {
@@ -67,13 +74,13 @@ async function start(settings: object) {
 async function readBacklog({ product }, archivedBytes: number): Promise<number> {
   const offsets = Array.from({ length: QUEUES }, () => 0);
   const due = offsets.map((_, queueId) => queueId);
+  const frames = due.map((queueId) => pullFrames(SHAPE, queueId, queueId));
   let load;
   await new Promise<void>((resolve, reject) => {
     let open = QUEUES;
     load = openLoadConnection(product.brokerAddr, {
       onReady(socket) {
-        const frameOf = (queueId) =>
-          encodeFrame(pullRequest("replay", SHAPE.topic, queueId, offsets[queueId]), { opaque: queueId });
+        const frameOf = (queueId) => frames[queueId](offsets[queueId]);
         if (due.length > 0) socket.write(Buffer.concat(due.splice(0).map(frameOf)));
       },
       onAnswer({ code, remark, opaque: queueId, fields }) {
@@ -90,18 +97,21 @@ async function readBacklog({ product }, archivedBytes: number): Promise<number> 
 }
 
 /** Whole parts, several at once, whose bytes are thrown away. */
-async function readStorage(): Promise<number> {
-  const s3 = seaweed.client();
+async function readStorage(options: S3ClientConfig = {}, discard: (chunk: Buffer) => void = () => {}): Promise<number> {
+  const s3 = seaweed.client(options);
   const { Contents } = await s3.send(new ListObjectsV2Command({ Bucket: BUCKET, Prefix: "bench/segments/" }));
   let bytes = 0;
   await forEachLimited(Contents, 4, async ({ Key }) => {
-    for await (const chunk of (await s3.send(new GetObjectCommand({ Bucket: BUCKET, Key })))
-      .Body as AsyncIterable<Buffer>)
-      bytes += chunk.length;
+    const { Body } = await s3.send(new GetObjectCommand({ Bucket: BUCKET, Key }));
+    await finished((Body as Readable).on("data", (chunk) => ((bytes += chunk.length), discard(chunk))));
   });
   s3.destroy();
   return bytes;
 }
+
+/** With the broker's own means against garbage, which leave more of the cores to the storage. */
+const readStorageTuned = (endpoint = seaweed.endpoint) =>
+  readStorage({ endpoint, requestHandler: { httpAgent: readingIntoOneBuffer(256 * 1024) } }, freeNow);
 
 /** Without a broker, only the reader's CPU is counted. */
 async function measureRead(read: () => Promise<number>, broker?) {
@@ -119,6 +129,14 @@ async function measureRead(read: () => Promise<number>, broker?) {
   };
 }
 
+/** The reads take turns, so that the machine's noise falls on all. */
+async function compare(turns: number, reads: Record<string, () => Promise<object>>) {
+  const rows = Object.keys(reads).map((name) => ({ name, results: [] }));
+  for (let turn = 0; turn < turns; turn++) for (const { name, results } of rows) results.push(await reads[name]());
+  console.table(Object.fromEntries(rows.map(({ name, results }) => [name, mediansOf(results)])));
+}
+
+allowV8Flags();
 const seaweed = await startSeaweed();
 const brokers = { "no archive": await start({}), archiving: await start(seaweed.settings("bench")) };
 // The two take turns, so that the machine's noise falls on both. A turn lasts until its segments are archived.
@@ -136,23 +154,31 @@ for (let turn = 0; turn < TURNS; turn++) {
     });
   }
 }
-const mediansOf = (rows: object[]) =>
-  Object.fromEntries(Object.keys(rows[0]).map((key) => [key, rounded(median(rows.map((row) => row[key])))]));
 console.table(Object.fromEntries(Object.entries(brokers).map(([name, { turns }]) => [name, mediansOf(turns)])));
 
 const { archiving, "no archive": plain } = brokers;
 await archiving.client.call(cleanNowCall);
 const { fromLogOffset } = (await archiving.client.call(archiveStatusCall)).archive.local;
-const reads = { storage: [], "archived backlog": [], "backlog on the disk": [] };
-for (let turn = 0; turn < READ_TURNS; turn++) {
-  reads.storage.push(await measureRead(readStorage));
-  reads["archived backlog"].push(await measureRead(() => readBacklog(archiving, fromLogOffset), archiving));
-  reads["backlog on the disk"].push(await measureRead(() => readBacklog(plain, fromLogOffset), plain));
-}
 console.log(`Reading ${fromLogOffset / MIB} MiB:`);
-console.table(Object.fromEntries(Object.entries(reads).map(([name, turns]) => [name, mediansOf(turns)])));
+await compare(READ_TURNS, {
+  storage: () => measureRead(readStorage),
+  "storage, tuned client": () => measureRead(readStorageTuned),
+  "archived backlog": () => measureRead(() => readBacklog(archiving, fromLogOffset), archiving),
+  "backlog on the disk": () => measureRead(() => readBacklog(plain, fromLogOffset), plain),
+});
+
+const link = await startSlowLink(seaweed.endpoint, LINK.delayMs, LINK.bytesPerSecond);
+await archiving.product.stop();
+await archiving.product.start({ archiveEndpoint: link.endpoint });
+const rateOf = async (read) => ({ "MiB/s": (await measureRead(read))["MiB/s"] });
+console.log(`The same over a link of ${(LINK.bytesPerSecond * 8) / 1e9} Gbit/s and ${LINK.delayMs} ms:`);
+await compare(LINK_TURNS, {
+  "storage, tuned client": () => rateOf(() => readStorageTuned(link.endpoint)),
+  "archived backlog": () => rateOf(() => readBacklog(archiving, fromLogOffset)),
+});
 for (const { client, product } of Object.values(brokers)) {
   client.close();
   await product.stop();
 }
+link.stop();
 await seaweed.stop();

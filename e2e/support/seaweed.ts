@@ -1,5 +1,5 @@
 // A real S3 server on free ports of this machine. `npm test` installs it.
-import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { CreateBucketCommand, PutObjectCommand, S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
@@ -70,11 +70,11 @@ export class Seaweed {
     });
   }
 
-  client(): S3Client {
+  client(options: S3ClientConfig = {}): S3Client {
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
     const { endpoint } = this;
     const place = { endpoint, region: "us-east-1", forcePathStyle: true, credentials: KEYS };
-    return new S3Client({ ...place, maxAttempts: 1, responseChecksumValidation: "WHEN_REQUIRED" });
+    return new S3Client({ ...place, maxAttempts: 1, responseChecksumValidation: "WHEN_REQUIRED", ...options });
   }
 
   /** Resolves once it takes an object. */

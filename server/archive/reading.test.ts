@@ -1,9 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { javaHash } from "@/server/message/java-hash";
 import { decodeMessages } from "@/server/message/stored-message";
 import { SeededRandom } from "@/server/broker/testing/crash/seeded-random";
 import { testMessage } from "@/server/store/testing/test-store";
 import { archivedStore, HOUR_MS, offsets } from "./testing/archived-store";
+import { PartWriter } from "./transfer/part-writer";
 
 async function allPages(store, query) {
   const found = [];
@@ -30,60 +31,76 @@ async function pullAll(store, request) {
   }
 }
 
-test.each([1, 2, 3])("every read answers from the archive as it did from the disk (seed %i)", async (seed) => {
-  const random = new SeededRandom(seed);
-  const segmentBytes = [8192, 65_536, 262_144][seed - 1];
-  const { store, clock, send, evict } = await archivedStore({ settings: { mappedFileSizeCommitLog: segmentBytes } });
-  const queues = [
-    ["orders", 0],
-    ["orders", 1],
-    ["events", 0],
-    ["rare", 3],
-  ];
-  const startMs = clock.nowMs();
-  send(1, { topic: "rare", queueId: 3 });
-  while (store.positions().written < 9 * segmentBytes) {
-    const [topic, queueId] = random.pick(queues.slice(0, random.chance(0.02) ? 4 : 3));
-    send(random.between(1, 3), { topic, queueId, bytes: random.pick([20, 300, segmentBytes / 16, segmentBytes / 3]) });
-    clock.skip(random.pick([0, 1, 40]));
-  }
-  const times = [0, ...Array.from({ length: 12 }, () => random.between(startMs, clock.nowMs())), Infinity];
-  const places = Array.from({ length: 12 }, () => random.between(0, store.positions().written));
-  const filters = [
-    null,
-    { acceptsTagCode: (code) => code === javaHash("t1") },
-    { acceptsRecord: (record) => record.queueOffset % 5 === 0 },
-  ];
-  async function answers() {
-    const all = { queues: store.queues(), last: store.lastWrittenQueue("rare") };
-    for (const [topic, queueId] of queues) {
-      const entries = await store.readEntries(topic, queueId, 0, 10_000);
-      all[`${topic} ${queueId}`] = await Promise.all([
-        entries,
-        store.readEntries(topic, queueId, 2, 7),
-        ...filters.map((filter) => pullAll(store, { topic, queueId, filter, maxMessages: 5, maxBytes: 4000 })),
-        ...times.map((time) => store.offsetAtTime(topic, queueId, time)),
-        ...places.map((place) => store.offsetAtLogOffset(topic, queueId, place)),
-        ...entries.map(({ queueOffset }) => store.storeTimestampAt(topic, queueId, queueOffset)),
-        ...entries
-          .flatMap(({ logOffset }) => [logOffset, logOffset + 1])
-          .map(async (at) => (await store.messageAt(at))?.queueOffset),
-      ]);
+test.each([
+  [1, 8192, "in the next block"],
+  [2, 65_536, "in the next block"],
+  [3, 262_144, "in the next block"],
+  [4, 262_144, "right after the log"],
+])(
+  "every read answers from the archive as from the disk (seed %i, %i bytes, entries %s)",
+  async (seed, segmentBytes, layout) => {
+    const random = new SeededRandom(seed);
+    // Archives hold segments of both layouts.
+    if (layout === "right after the log") {
+      const endBlock = vi.spyOn(PartWriter.prototype, "endBlock").mockResolvedValue();
+      onTestFinished(() => endBlock.mockRestore());
     }
-    const [beginTimestamp, endTimestamp] = times.slice(1, 3).sort();
-    all.keys = await Promise.all([
-      allPages(store, { topics: ["orders", "rare"], key: "all", limit: 7 }),
-      allPages(store, { topics: ["events"], key: "all", limit: 50, beginTimestamp, endTimestamp }),
-      allPages(store, { topics: store.topics(), key: "k0", limit: 1 }),
-      allPages(store, { topics: ["orders"], key: "k1", match: "unique-key", limit: 1 }),
-    ]);
-    return all;
-  }
-  const onDisk = await answers();
-  expect(onDisk.keys.map((found) => Math.min(4, found.length))).toEqual([4, expect.any(Number), 4, 0]);
-  await evict();
-  expect(await answers()).toEqual(onDisk);
-});
+    const { store, clock, send, evict } = await archivedStore({ settings: { mappedFileSizeCommitLog: segmentBytes } });
+    const queues = [
+      ["orders", 0],
+      ["orders", 1],
+      ["events", 0],
+      ["rare", 3],
+    ];
+    const startMs = clock.nowMs();
+    send(1, { topic: "rare", queueId: 3 });
+    while (store.positions().written < 9 * segmentBytes) {
+      const [topic, queueId] = random.pick(queues.slice(0, random.chance(0.02) ? 4 : 3));
+      send(random.between(1, 3), {
+        topic,
+        queueId,
+        bytes: random.pick([20, 300, segmentBytes / 16, segmentBytes / 3]),
+      });
+      clock.skip(random.pick([0, 1, 40]));
+    }
+    const times = [0, ...Array.from({ length: 12 }, () => random.between(startMs, clock.nowMs())), Infinity];
+    const places = Array.from({ length: 12 }, () => random.between(0, store.positions().written));
+    const filters = [
+      null,
+      { acceptsTagCode: (code) => code === javaHash("t1") },
+      { acceptsRecord: (record) => record.queueOffset % 5 === 0 },
+    ];
+    async function answers() {
+      const all = { queues: store.queues(), last: store.lastWrittenQueue("rare") };
+      for (const [topic, queueId] of queues) {
+        const entries = await store.readEntries(topic, queueId, 0, 10_000);
+        all[`${topic} ${queueId}`] = await Promise.all([
+          entries,
+          store.readEntries(topic, queueId, 2, 7),
+          ...filters.map((filter) => pullAll(store, { topic, queueId, filter, maxMessages: 5, maxBytes: 4000 })),
+          ...times.map((time) => store.offsetAtTime(topic, queueId, time)),
+          ...places.map((place) => store.offsetAtLogOffset(topic, queueId, place)),
+          ...entries.map(({ queueOffset }) => store.storeTimestampAt(topic, queueId, queueOffset)),
+          ...entries
+            .flatMap(({ logOffset }) => [logOffset, logOffset + 1])
+            .map(async (at) => (await store.messageAt(at))?.queueOffset),
+        ]);
+      }
+      const [beginTimestamp, endTimestamp] = times.slice(1, 3).sort();
+      all.keys = await Promise.all([
+        allPages(store, { topics: ["orders", "rare"], key: "all", limit: 7 }),
+        allPages(store, { topics: ["events"], key: "all", limit: 50, beginTimestamp, endTimestamp }),
+        allPages(store, { topics: store.topics(), key: "k0", limit: 1 }),
+        allPages(store, { topics: ["orders"], key: "k1", match: "unique-key", limit: 1 }),
+      ]);
+      return all;
+    }
+    const onDisk = await answers();
+    expect(onDisk.keys.map((found) => Math.min(4, found.length))).toEqual([4, expect.any(Number), 4, 0]);
+    await evict();
+    expect(await answers()).toEqual(onDisk);
+  },
+);
 
 test("a key in thousands of one segment's messages is found in each, once", async () => {
   const { store, send, evict } = await archivedStore({ settings: { mappedFileSizeCommitLog: 1024 * 1024 } });
@@ -115,6 +132,18 @@ test("a backlog is read ahead in few requests, once, within the cache's bound", 
   expect(requests).toBeLessThan(25);
   expect(archiveFetchedBytes[0][1]).toBeLessThan(1.1 * settings.mappedFileSizeCommitLog);
   expect(archiveCacheBytes[0][1]).toBeLessThanOrEqual(settings.archiveCacheBytes);
+});
+
+test("a queue's first entries are read without the log's last part", async () => {
+  const { store, objects, send, evict } = await archivedStore({
+    settings: { mappedFileSizeCommitLog: 8 * 1024 * 1024 },
+  });
+  send(2100, { bytes: 4000 });
+  await evict();
+  const parts = [];
+  objects.around = async (_operation, key, call) => (/\/\d{4}$/.test(key) && parts.push(key.slice(-4)), call());
+  expect(await store.readEntries("orders", 0, 0, 32)).toHaveLength(32);
+  expect(parts).toEqual(["0001"]);
 });
 
 test("a record that is forged inside an archived body is not a message", async () => {

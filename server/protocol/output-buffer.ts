@@ -1,3 +1,4 @@
+import { copyShared, isInSharedMemory } from "@/server/base/shared-memory";
 import { NO_BYTES } from "./fields";
 
 const INITIAL_BYTES = 8 * 1024;
@@ -100,12 +101,12 @@ export class OutputBuffer {
   /** Adds a body. `release` is called once none of it is referred to, which may be at once. */
   body(pieces: readonly Uint8Array[], release?: () => void): void {
     const referencesBefore = this.references.length;
-    // From shared memory, such as the archive's cache, `set` goes byte by byte, and `fill` does not.
-    const isShared = pieces.length > 1 && pieces[0]!.buffer instanceof SharedArrayBuffer;
+    // The archive's cache is shared memory, but for the odd record that it had to join.
+    const isShared = pieces.length > 1 && (isInSharedMemory(pieces[0]!) || isInSharedMemory(pieces[1]!));
     for (const bytes of pieces) {
       if (bytes.length < COPY_BELOW_BYTES) {
         this.reserve(bytes.length);
-        if (isShared) this.block.fill(bytes, this.at, (this.at += bytes.length));
+        if (isShared) this.at = copyShared(bytes, this.block, this.at);
         else this.bytes(bytes);
       } else {
         this.references.push({ position: this.at, bytes });

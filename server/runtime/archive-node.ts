@@ -8,9 +8,14 @@ import { GantryError } from "@/server/base/errors";
 import type { Disk } from "@/server/store/disk/disk";
 import { storeFingerprint } from "./store-fingerprint";
 
+/** Stands in for what `archiveUrl` names. */
+interface StandIn {
+  objects: ObjectStore;
+  disk: Disk;
+}
+
 interface ArchiveNodeOptions extends Pick<ArchiveOptions, "store" | "settings" | "clock" | "log"> {
-  /** Stands in for what `archiveUrl` names, and is used on this thread. */
-  standIn?: { objects: ObjectStore; disk: Disk };
+  standIn?: StandIn;
 }
 
 /** For a store that may have had one. After a restore nearly all of its messages are there, so it must not start. */
@@ -32,13 +37,15 @@ function goWithoutArchive({ store, log }: Pick<ArchiveNodeOptions, "store" | "lo
   );
 }
 
+async function transfersOnThisThread({ objects, disk }: StandIn) {
+  const { createTransfers } = await import("@/server/archive/transfer/transfers");
+  return { transfers: createTransfers(objects, disk), close() {} };
+}
+
 export async function openArchive({ standIn, ...options }: ArchiveNodeOptions): Promise<Archive | undefined> {
   if (!options.settings.archiveUrl) return void goWithoutArchive(options);
   const { Archive } = await import("@/server/archive/archive");
-  const { createTransfers } = await import("@/server/archive/transfer/transfers");
   const { startTransferThread } = await import("@/server/archive/transfer/transfer-thread");
-  const transfers = standIn
-    ? { transfers: createTransfers(standIn.objects, standIn.disk), close() {} }
-    : startTransferThread(options.settings);
+  const transfers = standIn ? await transfersOnThisThread(standIn) : startTransferThread(options.settings);
   return Archive.open({ ...options, ...transfers, storeFingerprint: storeFingerprint(options.store) });
 }

@@ -2,6 +2,7 @@
  * An archived segment is a folder. Its data is cut into parts, named by their number:
  *
  *   the segment's bytes, up to and with its end marker
+ *   zeros up to the next block, so that entries can be read without the log's last part. Some segments have none.
  *   each queue's entries: position in the segment (4), size (4; 0 if lost), tag code (4), store time (8)
  *   the keys, sorted: Java hash of the key (4, unsigned), position in the segment (4)
  *
@@ -63,6 +64,21 @@ export function openDirectory(file: DirectoryFile): SegmentDirectory {
   return { ...file, topics: new Map(file.topics), checksums: new Uint8Array(Buffer.from(file.checksums, "base64")) };
 }
 
+/** Blocks within one part. */
+export interface BlockRange {
+  name: string;
+  /** Of the segment's whole data. */
+  sizeBytes: number;
+  firstBlock: number;
+  /** Four bytes for each block that is wanted. */
+  checksums: Uint8Array;
+}
+
+export function blockRange(directory: SegmentDirectory, firstBlock: number, endBlock: number): BlockRange {
+  const { name, sizeBytes, checksums } = directory;
+  return { name, sizeBytes, firstBlock, checksums: checksums.slice(firstBlock * 4, endBlock * 4) };
+}
+
 export function placeOfQueue({ topics }: SegmentDirectory, topic: string, queueId: number): RunPlace | undefined {
   return topics.get(topic)?.find((place) => place[0] === queueId);
 }
@@ -78,7 +94,12 @@ export function writeArchivedEntry(bytes: Buffer, at: number, baseOffset: number
   writeInt64(bytes, at + 12, timeMs);
 }
 
-export function readArchivedEntry(bytes: Buffer, at: number, baseOffset: number, queueOffset: number): ArchivedEntry {
+export function readArchivedEntry(
+  bytes: Uint8Array,
+  at: number,
+  baseOffset: number,
+  queueOffset: number,
+): ArchivedEntry {
   const sizeBytes = readInt32(bytes, at + 4);
   return {
     queueOffset,

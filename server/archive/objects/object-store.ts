@@ -1,3 +1,5 @@
+import { copyShared } from "@/server/base/shared-memory";
+
 /** Everything the archive asks of its storage. Keys are paths with `/`, relative to `archiveUrl`. */
 export interface ObjectStore {
   /** Whole or not at all, and durable once it resolves. */
@@ -27,8 +29,7 @@ export function fillerOf(targets: Uint8Array[]): (bytes: Buffer) => number {
     for (let from = 0; from < bytes.length && index < targets.length;) {
       const { buffer, byteOffset, length } = targets[index]!;
       const count = Math.min(length - at, bytes.length - from);
-      // Into shared memory, `copy` goes byte by byte, and `fill` does not.
-      Buffer.from(buffer, byteOffset + at, count).fill(bytes.subarray(from, from + count));
+      copyShared(bytes.subarray(from, from + count), Buffer.from(buffer, byteOffset, length), at);
       [from, at, filled] = [from + count, at + count, filled + count];
       if (at === length) [index, at] = [index + 1, 0];
     }

@@ -83,7 +83,7 @@ export class ArchivedMessages {
       }
       if (readInt64(record, At.LOG_OFFSET) !== logOffset) throw objectBad(segmentFolder(name));
       result.endLogOffset = logOffset + sizeBytes;
-      if (filter?.acceptsRecord && !(this.view.moveTo(record) === null && filter.acceptsRecord(this.view))) continue;
+      if (filter?.acceptsRecord && !(this.look(record) && filter.acceptsRecord(this.view))) continue;
       result.slices.push(record);
       result.messageCount++;
       result.sizeBytes += sizeBytes;
@@ -116,5 +116,9 @@ export class ArchivedMessages {
     const open = await this.cache.open(segment);
     const position = logOffset - segment.baseOffset;
     return this.cache.read(open, position, Math.max(0, Math.min(lengthBytes, open.directory.logBytes - position)));
+  }
+
+  private look({ buffer, byteOffset, length }: Uint8Array): boolean {
+    return this.view.moveTo(Buffer.from(buffer, byteOffset, length)) === null;
   }
 }

@@ -88,7 +88,7 @@ export class ArchivedQueues {
   private prefetchEntries(open: OpenSegment, position: number, groupBlocks: number): void {
     const { logBytes, keysAt } = open.directory;
     const groupBytes = groupBlocks * BLOCK_BYTES;
-    const from = position - ((position - logBytes) % groupBytes);
+    const from = position - ((position - Math.ceil(logBytes / BLOCK_BYTES) * BLOCK_BYTES) % groupBytes);
     this.cache.prefetch(open, blocksUnder([[from, Math.min(groupBytes, keysAt - from)]]));
   }
 

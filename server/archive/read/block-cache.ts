@@ -1,7 +1,7 @@
+import { copyShared } from "@/server/base/shared-memory";
 import type { ArchiveDependencies } from "../dependencies";
 import type { ArchivedSegment } from "../format/manifest";
-import { BLOCK_BYTES, PART_BLOCKS, type SegmentDirectory } from "../format/segment-format";
-import { blockRange } from "../transfer/transfers";
+import { BLOCK_BYTES, blockRange, PART_BLOCKS, type SegmentDirectory } from "../format/segment-format";
 
 const MAX_REQUESTS = 12;
 /** Reading this many unwanted blocks costs less than another request. */
@@ -11,6 +11,11 @@ const RUN_PLACE_BYTES = 80;
 type Urgency = "wanted" | "ahead";
 export type DataRange = [position: number, lengthBytes: number];
 
+/** A block's key is a number, since making and hashing a text for each would cost a tenth of a pull. */
+interface KeyedDirectory extends SegmentDirectory {
+  firstBlockKey: number;
+}
+
 interface CacheEntry {
   sizeBytes: number;
   /** How many entries had been added when it was last moved to the end. */
@@ -18,21 +23,21 @@ interface CacheEntry {
 }
 
 interface CachedDirectory extends CacheEntry {
-  loading: Promise<SegmentDirectory>;
+  loading: Promise<KeyedDirectory>;
 }
 
 interface CachedBlock extends CacheEntry {
   loading: Promise<void>;
   isLoaded: boolean;
   /** Shared with the archive's thread, which fills it. */
-  memory: Buffer;
+  memory: SharedArrayBuffer;
   /** The cache, its request and each reader count. The last to leave gives the memory to another block. */
   users: number;
 }
 
 /** The buffers are the cache's own memory, until `release` is called, once. */
 export interface BorrowedRanges {
-  buffers: Buffer[];
+  buffers: Uint8Array[];
   release(): void;
   /** Keeps them valid until the returned function is called too. */
   hold(): () => void;
@@ -40,7 +45,7 @@ export interface BorrowedRanges {
 
 export interface OpenSegment {
   segment: ArchivedSegment;
-  directory: SegmentDirectory;
+  directory: KeyedDirectory;
 }
 
 function weightOf({ checksums, keyPages, topics, contents }: SegmentDirectory): number {
@@ -57,11 +62,12 @@ export class BlockCache {
   sizeBytes = 0;
   /** Since the start. */
   fetchedBytes = 0;
-  private readonly entries = new Map<string, CachedDirectory | CachedBlock>();
-  private readonly spare: Buffer[] = [];
+  private readonly entries = new Map<string | number, CachedDirectory | CachedBlock>();
+  private readonly spare: SharedArrayBuffer[] = [];
   private readonly waiting = { wanted: [] as (() => void)[], ahead: [] as (() => void)[] };
   private requests = 0;
   private added = 0;
+  private nextBlockKey = 0;
 
   constructor(private readonly dependencies: Pick<ArchiveDependencies, "transfers" | "health" | "settings">) {}
 
@@ -69,7 +75,7 @@ export class BlockCache {
     const { name } = segment;
     let entry = this.use(name) as CachedDirectory | undefined;
     if (!entry) {
-      const loading = this.request(segment, "wanted", () => this.dependencies.transfers.readDirectory(name));
+      const loading = this.request(segment, "wanted", () => this.readDirectory(name));
       const added = (entry = { loading, sizeBytes: 0, movedAt: ++this.added });
       this.entries.set(name, added);
       loading.then(
@@ -101,10 +107,8 @@ export class BlockCache {
       if (lengthBytes === 0) return Buffer.alloc(0);
       while (numbers[index]! < Math.floor(position / BLOCK_BYTES)) index++;
       const at = position % BLOCK_BYTES;
-      const head = blocks[index]!.memory.subarray(at, at + lengthBytes);
-      if (head.length === lengthBytes) return head;
-      const rest = blocks.slice(index + 1, index + Math.ceil((at + lengthBytes) / BLOCK_BYTES));
-      return Buffer.concat([head, ...rest.map(({ memory }) => memory)], lengthBytes);
+      if (at + lengthBytes <= BLOCK_BYTES) return new Uint8Array(blocks[index]!.memory, at, lengthBytes);
+      return joined(blocks, index, at, lengthBytes);
     });
     return { buffers, release, hold: () => (blocks.forEach((block) => block.users++), release) };
   }
@@ -115,6 +119,14 @@ export class BlockCache {
     const copy = Buffer.from(buffers[0]!);
     release();
     return copy;
+  }
+
+  private async readDirectory(name: string): Promise<KeyedDirectory> {
+    const directory = await this.dependencies.transfers.readDirectory(name);
+    const firstBlockKey = this.nextBlockKey;
+    this.nextBlockKey += Math.ceil(directory.sizeBytes / BLOCK_BYTES);
+    // A spread would give each directory a shape of its own, and V8 would compile the pull again for each.
+    return Object.assign(directory, { firstBlockKey });
   }
 
   /** The caller releases each. Those that are missing are fetched, with neighbours in one request. */
@@ -136,13 +148,11 @@ export class BlockCache {
   private fetch(open: OpenSegment, first: number, end: number, urgency: Urgency): CachedBlock[] {
     // Room is made first, so that its memory serves the new blocks.
     this.evict((end - first) * BLOCK_BYTES);
-    const targets = Array.from(
-      { length: end - first },
-      () => this.spare.pop() ?? Buffer.from(new SharedArrayBuffer(BLOCK_BYTES)),
-    );
+    const memories = Array.from({ length: end - first }, () => this.spare.pop() ?? new SharedArrayBuffer(BLOCK_BYTES));
+    const targets = memories.map((memory) => new Uint8Array(memory));
     const read = () => this.dependencies.transfers.readBlocks(blockRange(open.directory, first, end), targets);
     const loading = this.request(open.segment, urgency, read).then((bytes) => void (this.fetchedBytes += bytes));
-    const blocks = targets.map((memory) => ({
+    const blocks = memories.map((memory) => ({
       loading,
       isLoaded: false,
       memory,
@@ -176,7 +186,7 @@ export class BlockCache {
     }
   }
 
-  private use(key: string) {
+  private use(key: string | number) {
     const entry = this.entries.get(key);
     // Moving an entry costs more than a pull's other work, and matters only once something is newer.
     if (entry && entry.movedAt < this.added && this.entries.delete(key)) {
@@ -201,7 +211,7 @@ export class BlockCache {
     }
   }
 
-  private drop(key: string, entry: CachedDirectory | CachedBlock): void {
+  private drop(key: string | number, entry: CachedDirectory | CachedBlock): void {
     if (this.entries.get(key) !== entry) return;
     this.entries.delete(key);
     this.sizeBytes -= entry.sizeBytes;
@@ -213,7 +223,17 @@ export class BlockCache {
   }
 }
 
-const keyOf = ({ segment }: OpenSegment, block: number) => `${segment.name}/${block}`;
+const keyOf = ({ directory }: OpenSegment, block: number) => directory.firstBlockKey + block;
+
+/** A copy of a range that begins in one block and goes on in the next. */
+function joined(blocks: CachedBlock[], index: number, at: number, lengthBytes: number): Buffer {
+  const copy = Buffer.allocUnsafe(lengthBytes);
+  for (let to = 0; to < lengthBytes; at = 0) {
+    const piece = new Uint8Array(blocks[index++]!.memory, at, Math.min(BLOCK_BYTES - at, lengthBytes - to));
+    to = copyShared(piece, copy, to);
+  }
+  return copy;
+}
 
 /** The ranges are in ascending order. */
 export function blocksUnder(ranges: DataRange[]): number[] {

@@ -1,8 +1,8 @@
 import { firstIndexWhere } from "../catalog";
 import { type Backup, lastRecordOf, type LogPart } from "../format/backup-format";
 import type { ArchivedSegment, Manifest } from "../format/manifest";
-import { BLOCK_BYTES, PART_BLOCKS } from "../format/segment-format";
-import { blockRange, type Transfers } from "../transfer/transfers";
+import { BLOCK_BYTES, blockRange, PART_BLOCKS } from "../format/segment-format";
+import type { Transfers } from "../transfer/transfers";
 import { HEAD_BYTES, headOf } from "../write/continuity";
 
 /** Whole records of one segment: all of an archived one, or a part of a backup's tail. */

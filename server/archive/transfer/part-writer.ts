@@ -1,4 +1,4 @@
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { ArchiveError } from "../errors";
 import { BLOCK_BYTES, PART_BYTES, partKey } from "../format/segment-format";
 import type { ObjectStore } from "../objects/object-store";
@@ -41,6 +41,11 @@ export class PartWriter {
     this.sizeBytes += copied;
     if (copied === 0 || this.sizeBytes % PART_BYTES > 0) return undefined;
     return this.upload(PART_BYTES).then(() => this.write(bytes, from + copied, to));
+  }
+
+  /** Fills the block with zeros. */
+  async endBlock(): Promise<void> {
+    await this.write(Buffer.alloc((BLOCK_BYTES - (this.sizeBytes % BLOCK_BYTES)) % BLOCK_BYTES));
   }
 
   /** Starts the last part's upload, and resolves with the blocks' checksums. */

@@ -1,4 +1,4 @@
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { readInt32 } from "@/server/message/bytes";
 import type { Disk } from "@/server/store/disk/disk";
 import { backupTransfers } from "../backup/backup-transfers";
@@ -15,6 +15,8 @@ import {
 import { packJson, unpackJson } from "../format/packed-json";
 import {
   BLOCK_BYTES,
+  type BlockRange,
+  blockRange,
   directoryKey,
   directorySchema,
   openDirectory,
@@ -26,21 +28,6 @@ import {
 } from "../format/segment-format";
 import { type ObjectStore, removeFolder } from "../objects/object-store";
 import { type SegmentUpload, uploadSegment } from "./upload-segment";
-
-/** Blocks within one part. */
-export interface BlockRange {
-  name: string;
-  /** Of the segment's whole data. */
-  sizeBytes: number;
-  firstBlock: number;
-  /** Four bytes for each block that is wanted. */
-  checksums: Uint8Array;
-}
-
-export function blockRange(directory: SegmentDirectory, firstBlock: number, endBlock: number): BlockRange {
-  const { name, sizeBytes, checksums } = directory;
-  return { name, sizeBytes, firstBlock, checksums: checksums.slice(firstBlock * 4, endBlock * 4) };
-}
 
 /**
  * All the work on the archive's bytes. A broker runs it on a thread of its own, so calls take and give plain data,

@@ -89,6 +89,7 @@ export async function uploadSegment(objects: ObjectStore, disk: Disk, upload: Se
   try {
     const times = await copyRecords(disk, upload, parts, entries);
     const logBytes = parts.sizeBytes;
+    await parts.endBlock();
     const { runs, topics } = await copyQueues(upload, parts, entries);
     const [keysAt, keys] = [parts.sizeBytes, entries.sortedKeys()];
     const keyPages: number[] = [];

@@ -56,7 +56,11 @@ export function pullRequest(group: string, topic: string, queueId: number, queue
 type PullFrames = (queueOffset: number) => Buffer;
 
 /** Makes one slot's requests. Encoding each anew would cost the load generator as much as the answer costs a broker. */
-function pullFrames({ topic, credentials }: LoadShape, queueId: number, opaque: number): PullFrames {
+export function pullFrames(
+  { topic, credentials }: Pick<LoadShape, "topic" | "credentials">,
+  queueId: number,
+  opaque: number,
+): PullFrames {
   let [frame, digitsAt, digits] = [Buffer.alloc(0) as Buffer, 0, 0];
   let sign: FrameSigner;
   return (queueOffset) => {
