@@ -2,7 +2,7 @@
 import { LoaderCircle, SearchX, Square, TriangleAlert } from "lucide-react";
 import { useTranslations } from "next-intl";
 import { type ReactNode, useEffect } from "react";
-import { Button, EmptyState, Link, Loading, Meter, NoMatch, UnreachableBrokers } from "@/components/ui";
+import { Button, EmptyState, Link, Loading, Meter, NoMatch, Notice, UnreachableBrokers } from "@/components/ui";
 import { hasFilter } from "@/lib/api/message-schema";
 import { type Selection, startOf } from "@/lib/api/messages";
 import { type TopicExtent, useMessagePage, useNewerCount } from "@/lib/hooks/message-page";
@@ -126,6 +126,13 @@ export function ScanResults({ topic, selection, extent, onClear, empty, picked }
         </div>
       )}
       <FilterWarnings mistakes={page.filterMistakes} selection={selection} />
+      {page.warning && (items.length > 0 || isFiltered) && (
+        <div className="border-b p-3">
+          <Notice tone="warn" title={t("passedLost")}>
+            {t("passedLostHelp")}
+          </Notice>
+        </div>
+      )}
       {isFiltered && <ScanProgress scan={page} indexHref={indexHref} />}
       {items.length > 0 && (paging.onPrevious ?? paging.onNext ?? paging.onFirst) && (
         <MessagePager {...paging} className="border-b">

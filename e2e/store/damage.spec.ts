@@ -99,4 +99,11 @@ test("what the browser and verify find is in Recovery, each fault once, until it
   await expect(stateOf(page)).toContainText("Healthy");
   await expect(page.getByText("2 messages are lost, and consumers skip them")).toBeVisible();
   await expect(page.getByText("orders, queue 0, offset 90")).toBeVisible();
+
+  await visit(page, product, "/topics/orders");
+  await expect(page.getByText(/on this page/)).toBeVisible();
+  await expect(page.getByText("Messages are missing from this list")).toBeHidden();
+  await visit(page, product, "/topics/orders?from=oldest");
+  await expect(page.getByText("Messages are missing from this list")).toBeVisible();
+  await expectAccessible(page);
 });

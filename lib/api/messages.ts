@@ -46,6 +46,7 @@ export const messagePageSchema = clusterListOf(messageSchema).extend({
   startCursor: z.string().describe("Where this page begins. With `reverse`, it gives the page before"),
   behind: z.number().describe("How many messages, matching or not, lie on the other side of `startCursor`"),
   filterMistakes,
+  warning: leftOutWarning,
 });
 export type MessagePage = z.infer<typeof messagePageSchema>;
 

@@ -47,6 +47,7 @@ export async function* scanPage(
       unreachable,
       ...start,
       filterMistakes,
+      ...(scan.passedLost && { warning: scan.warning }),
     };
   } while (wanted > 0 && !scan.isDone);
 }
