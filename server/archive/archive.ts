@@ -1,6 +1,7 @@
 import type { ArchiveStatus } from "@/lib/broker-calls/archive";
 import type { Readings } from "@/lib/broker-calls/metrics";
 import { retentionHoursOf } from "@/lib/topic-attributes";
+import type { Timer } from "@/server/base/clock";
 import { errorMessage } from "@/server/base/errors";
 import type { Broker } from "@/server/broker/broker";
 import { asRefusal, Refusal } from "@/server/broker/refusal";
@@ -196,17 +197,16 @@ export class Archive implements StoreArchive {
     const segmentMs = STOP_PATIENCE_MS + store.geometry.segmentBytes / STOP_BYTES_PER_MS;
     const mayBeUploading =
       this.writer.ownership.isHeld && (this.writer.backups.isRunning || (await this.status()).waiting.segments > 0);
-    await new Promise<void>((resolve) => {
-      const end = (error?: unknown) => {
-        if (error) log.warn(`The archive did not get everything before the stop: ${errorMessage(error)}`);
-        timer.cancel();
-        resolve();
+    let timer: Timer | undefined;
+    await new Promise<void>((resolve, reject) => {
+      const wait = (waitMs: number) => {
+        timer?.cancel();
+        timer = clock.after(waitMs, () => reject(new Error("It took too long.")));
       };
-      const wait = (waitMs: number) => clock.after(waitMs, () => end(new Error("It took too long.")));
-      let timer = wait(mayBeUploading ? segmentMs : STOP_PATIENCE_MS);
-      const onProgress = () => (timer.cancel(), (timer = wait(segmentMs)));
-      this.writer.finish(onProgress).then(() => end(), end);
-    });
+      wait(mayBeUploading ? segmentMs : STOP_PATIENCE_MS);
+      this.writer.finish(() => wait(segmentMs)).then(resolve, reject);
+    }).catch((error) => log.warn(`The archive did not get everything before the stop: ${errorMessage(error)}`));
+    timer?.cancel();
     this.options.close();
   }
 

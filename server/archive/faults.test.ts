@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { silentLogger } from "@/server/base/log";
 import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
 import { verifyStore } from "@/server/store/repair/verify";
 import { openTestStore, testStoreOptions } from "@/server/store/testing/test-store";
@@ -60,6 +61,21 @@ test("a broker starts while the archive is down, and knows what it holds", async
   const { store, send } = await archivedStore(first);
   send(1);
   expect(store.queues()).toMatchObject([{ minOffset: 0, maxOffset: 61 }]);
+});
+
+test("a stop that gives up on a silent archive says so once, and does not blame the archive for what it cut short", async () => {
+  const log = { ...silentLogger, warn: vi.fn(), error: vi.fn() };
+  const { objects, send, stop, until } = await archivedStore({ log });
+  const cutShort = [];
+  objects.around = () => new Promise((_, reject) => cutShort.push(reject));
+  send(30);
+  await until(() => expect(cutShort).not.toEqual([]));
+  await stop();
+  objects.around = () => Promise.reject(new Error("The broker is stopping."));
+  for (const reject of cutShort) reject(new Error("The broker is stopping."));
+  await new Promise(setImmediate);
+  expect(log.warn.mock.calls).toEqual([["The archive did not get everything before the stop: It took too long."]]);
+  expect(log.error).not.toHaveBeenCalled();
 });
 
 test("a clean stop uploads the sealed segments that are left", async () => {

@@ -20,6 +20,7 @@ export async function archivedStore({
   disk = new SimulatedDisk(),
   clock = new ManualClock(),
   epochs = [],
+  log = silentLogger,
   fingerprint = "folder",
   settings: changes = {},
 } = {}) {
@@ -35,7 +36,7 @@ export async function archivedStore({
     store,
     settings,
     clock,
-    log: silentLogger,
+    log,
     transfers,
     close() {},
     storeFingerprint: fingerprint,

@@ -34,6 +34,7 @@ export class ArchiveWriter {
   private retryAtMs = 0;
   private retryMs = FIRST_RETRY_MS;
   private hasUnnamedObjects = false;
+  private isFinishing = false;
 
   constructor(
     private readonly dependencies: ArchiveDependencies,
@@ -81,6 +82,7 @@ export class ArchiveWriter {
 
   /** Uploads what is left, even after a leader has stepped down. `onProgress` is called after each manifest. */
   async finish(onProgress: () => void): Promise<void> {
+    this.isFinishing = true;
     this.backups.onProgress = onProgress;
     await this.loop.stop();
     await this.rounds.drained();
@@ -107,7 +109,8 @@ export class ArchiveWriter {
       this.retryMs = FIRST_RETRY_MS;
       return clock.nowMs() + (hasMore ? 0 : FIRST_RETRY_MS);
     } catch (error) {
-      this.noteFailure(asArchiveError(error));
+      // A stop cuts the round short, and reports for itself what the archive lacks.
+      if (!this.isFinishing) this.noteFailure(asArchiveError(error));
       return clock.nowMs();
     }
   }
