@@ -37,8 +37,8 @@ test("the command that the page offers restores a damaged message from a backup"
   const backup = orders.backUp();
   orders.damage(10);
   await visit(page, await product.start(), "/store/recovery");
-  const command = page.getByRole("group", { name: "Restore from a replica or a backup" });
-  const [, ...args] = (await command.innerText()).trim().replace("COPY_DIR", backup).split(/\s+/);
+  const command = page.getByRole("group", { name: "Restore from a replica, the archive or a backup" });
+  const [, ...args] = (await command.innerText()).trim().replace("COPY", backup).split(/\s+/);
   await product.stop();
   expect((await runGantry(args, { input: "y\n" })).status).toBe(0);
 

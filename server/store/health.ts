@@ -77,7 +77,7 @@ export class StoreHealth {
 
   setDamaged(faults: [Fault, ...Fault[]], foundBy: FaultFinder = "read"): StoreError {
     const [first = faults[0]] = faults.map((fault) => this.faults.add(fault, foundBy));
-    const cause = `The store is damaged. ${describeFault(first)} Stop the broker and run "gantry repair", with --from if you have a replica or a backup.`;
+    const cause = `The store is damaged. ${describeFault(first)} Stop the broker and run "gantry repair", with --from if you have a replica, an archive or a backup.`;
     const { state } = this.status;
     if (state !== "damaged" && state !== "closed") this.change({ state: "damaged", cause });
     return new StoreError("damaged", cause);

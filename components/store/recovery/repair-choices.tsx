@@ -10,7 +10,7 @@ export function RepairChoices({ directory }: { directory: string }) {
   const store = shellWord(directory);
   const choices = [
     { name: "verify", command: `gantry verify ${store}` },
-    { name: "restore", command: `gantry repair ${store} --from COPY_DIR` },
+    { name: "restore", command: `gantry repair ${store} --from COPY` },
     { name: "drain", command: null },
     { name: "repair", command: `gantry repair ${store}` },
   ] as const;

@@ -8,11 +8,12 @@ interface RepairFlags {
   dryRun?: boolean;
   commitLog?: string;
   from?: string;
+  archiveEndpoint?: string;
 }
 
 const MAY_LOSE_MORE =
   "Some of the damage is newer than the last checkpoint. A message there that cannot be identified is lost too, and its queue offset will be used again.";
-const TRY_A_COPY = "If you have a replica or a backup, pass its folder with --from, and its messages are not lost.";
+const TRY_A_COPY = "If you have a replica, an archive or a backup, name it with --from, and its messages are not lost.";
 
 /** The end of the input is a no. */
 async function ask(question: string): Promise<boolean> {
@@ -24,7 +25,9 @@ async function ask(question: string): Promise<boolean> {
   return !answer.done && /^y(es)?$/i.test(answer.value.trim());
 }
 
-async function repair(directory: string, { yes, dryRun, commitLog, from }: RepairFlags): Promise<void> {
+async function repair(directory: string, flags: RepairFlags): Promise<void> {
+  const { yes, dryRun, commitLog, from, archiveEndpoint } = flags;
+  const { repairSource } = await import("../backups/repair-source");
   const { formatRanges, formatVerification, withStoreTool } = await import("../store-tools");
   const { repairStore } = await import("@/server/store/repair/repair");
   const { isInLog } = await import("@/server/store/faults/fault-list");
@@ -36,8 +39,9 @@ async function repair(directory: string, { yes, dryRun, commitLog, from }: Repai
     if (!from && found.faults.some(isInLog)) console.log(TRY_A_COPY);
     return !dryRun && (yes === true || ask("Repair the store?"));
   };
+  const source = await repairSource(from, archiveEndpoint);
   const { outcome, plan, setAside, after } = await withStoreTool(directory, commitLog, (options, endBar) =>
-    repairStore({ ...options, copyDirectory: from }, (proposed) => {
+    repairStore({ ...options, ...source }, (proposed) => {
       endBar();
       return confirm(proposed);
     }),
@@ -56,7 +60,11 @@ export function addRepairCommand(program: Command): void {
     .description("show a plan for a damaged store, ask, and repair it; exit 0 once it is sound")
     .option("-y, --yes", "do not ask")
     .option("--dry-run", "only show the plan")
-    .option("--from <copy-dir>", "restore damaged records from a replica's store or a backup, which is only read")
+    .option(
+      "--from <copy>",
+      "restore damaged records from a replica's store, an archiveUrl or a backup; it is only read",
+    )
+    .option("--archive-endpoint <url>", "for an s3:// copy in storage other than Amazon's")
     .addOption(commitLogOption())
     .action(repair);
 }

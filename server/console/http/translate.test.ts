@@ -20,8 +20,8 @@ describe("translate", () => {
     ["This needs the admin role; Alice has viewer.", "此操作需要管理员角色，而 Alice 是只读角色。"],
     ["Cannot reach a:1: nothing is listening there", "无法连接 a:1：该地址上没有程序在监听"],
     [
-      'The store is damaged. commitlog/00 at byte 7: The record at log offset 7 is bad: it has been zeroed. Stop the broker and run "gantry repair", with --from if you have a replica or a backup.',
-      "存储已损坏。commitlog/00 的第 7 字节处：物理位点 7 处的记录已损坏：内容已被清零。请停止 Broker 并运行“gantry repair”；如有副本或备份，请加上 --from。",
+      'The store is damaged. commitlog/00 at byte 7: The record at log offset 7 is bad: it has been zeroed. Stop the broker and run "gantry repair", with --from if you have a replica, an archive or a backup.',
+      "存储已损坏。commitlog/00 的第 7 字节处：物理位点 7 处的记录已损坏：内容已被清零。请停止 Broker 并运行“gantry repair”；如有副本、归档或备份，请加上 --from。",
     ],
   ])("words %s", (english, expected) => {
     expect(chinese(english)).toBe(expected);

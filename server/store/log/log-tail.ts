@@ -8,6 +8,9 @@ import { offsetFileName, parseOffsetFileName } from "../files/paths";
 
 const COPY_BYTES = 1024 * 1024;
 
+/** Where a log's segments lie, and how large they are. */
+export type LogFiles = Pick<StoreContext, "disk" | "paths" | "geometry">;
+
 export interface SegmentFile {
   baseOffset: number;
   sizeBytes: number;

@@ -17,6 +17,7 @@ import { RecoveryReports } from "../recovery/recovery-reports";
 import { releaseEngine, shutDown } from "../recovery/shutdown";
 import { startEngine } from "../recovery/start-engine";
 import type { AffectedRange, RepairSummary } from "../reports";
+import { fetchCopy, type RemoteLog, removeFetchedCopy } from "./fetched-copy";
 import { fillGap } from "./gap-filler";
 import { LogCopy, type CopyRange } from "./restore-from-copy";
 import { examineStore, verifyStore, type ToolOptions, type Verification } from "./verify";
@@ -30,6 +31,8 @@ type ExaminedStore = Awaited<ReturnType<typeof examineStore>>;
 export interface RepairOptions extends ToolOptions {
   /** A replica's store or a backup, from which damaged ranges of the log are restored. */
   copyDirectory?: string;
+  /** Serves in place of `copyDirectory`. */
+  remoteLog?: RemoteLog;
 }
 
 export interface RepairPlan {
@@ -174,7 +177,7 @@ async function rebuild(options: ToolOptions, found: Verification, repair: Repair
 
 /** Holds the store's lock throughout, and changes nothing until `confirm` has agreed to the plan. */
 export async function repairStore(
-  { copyDirectory, ...given }: RepairOptions,
+  { copyDirectory, remoteLog, ...given }: RepairOptions,
   confirm: (plan: RepairPlan) => Promise<boolean> | boolean,
 ): Promise<RepairResult> {
   const options = withSettingsOfStore(given);
@@ -184,7 +187,8 @@ export async function repairStore(
     const examined = await examineStore(options);
     const { verification, gaps, deletions } = examined;
     const context = { ...examined.context, disk, reads: new AsyncFileReader(disk) };
-    const copy = copyDirectory === undefined ? null : new LogCopy(context, copyDirectory, deletions);
+    const local = copyDirectory === undefined ? null : new LogCopy(context, copyDirectory, deletions);
+    const copy = remoteLog ? await fetchCopy(context, remoteLog, gaps, deletions) : local;
     const restorable = gaps.flatMap((gap) => copy?.find(gap) ?? []);
     const plan = makePlan(examined, restorable);
     if (verification.sound)
@@ -202,6 +206,7 @@ export async function repairStore(
     await rebuild(options, left.verification, summarize(verification, left, restorable, saved));
     return { outcome: "repaired", plan, setAside: saved, after: await verifyStore(options) };
   } finally {
-    lock.release();
+    if (remoteLog) await removeFetchedCopy(disk, options.directory).finally(() => lock.release());
+    else lock.release();
   }
 }

@@ -27,8 +27,9 @@ export class LogCopy {
   /** `directory` is a store, or a folder of segments. */
   constructor(
     private readonly context: StoreContext,
-    readonly directory: string,
+    directory: string,
     private readonly deletions: ReadonlyMap<string, number>,
+    private readonly name = directory,
   ) {
     const { disk, geometry } = context;
     const isStore = disk.stat(join(directory, "commitlog")) !== null;
@@ -92,7 +93,7 @@ export class LogCopy {
   }
 
   private notThisLog(logOffset: number): StoreError {
-    const problem = `${this.directory} is not a copy of this log: the two differ at log offset ${logOffset}.`;
+    const problem = `${this.name} is not a copy of this log: the two differ at log offset ${logOffset}.`;
     return new StoreError("store-unusable", `${problem} Nothing was changed.`);
   }
 }
