@@ -110,3 +110,27 @@ test("a start without the archive says what it cannot serve, and a topic deleted
   const bodies = async (topic) => (await node.gantry.store.readMessages(topic, 0, 0, 9)).map((it) => String(it.body));
   expect([await bodies("orders"), await bodies("audit")]).toEqual([[], ["archived"]]);
 });
+
+test("a replica whose disk filled while the archive was down makes room once it is back, and follows again", async () => {
+  const master = await started({ settings: { ...settings, fileReservedTime: 72 } });
+  const works = master.objects.around;
+  master.objects.around = isDown;
+  const follower = { brokerRole: "SLAVE", brokerId: 1, namesrvAddr: master.gantry.namesrvAddr };
+  const { objects, clock } = master;
+  const replica = await started({
+    objects,
+    clock,
+    settings: { ...settings, ...follower, storeCapacityBytes: 6 * 8192 },
+  });
+  const { store } = replica.gantry;
+  await master.client.send("orders", "first");
+  await master.until(() => store.maxOffset("orders", 0)).toBe(1);
+  await master.fill(8);
+  await master.until(() => store.status().state).toBe("disk-full");
+  master.objects.around = works;
+  await master.archived();
+  await master.client.send("orders", "second");
+  await master.until(() => store.maxOffset("orders", 0)).toBe(2);
+  expect(store.positions().min).toBeGreaterThan(0);
+  expect((await store.readMessages("orders", 0, 0, 2)).map(({ body }) => String(body))).toEqual(["first", "second"]);
+});

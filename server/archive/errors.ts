@@ -23,6 +23,9 @@ export function asArchiveError(error: unknown): ArchiveError {
 export const isDamage = (error: unknown): error is ArchiveError =>
   error instanceof ArchiveError && error.kind === "damaged";
 
+/** For `catch`: an object that is damaged or lost becomes null. */
+export const unlessDamaged = (error: unknown) => (isDamage(error) ? null : Promise.reject(error as Error));
+
 export const archiveFull = (error: unknown) =>
   new ArchiveError("full", `The archive has no room (${errorMessage(error)}).`);
 

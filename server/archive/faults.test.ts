@@ -275,3 +275,26 @@ test("a replica that was behind the archive is asked, and taking over sets the o
   await until(async () => expect((await archive.status()).setAsideSegments).toBe(3));
   expect(keys()).toEqual(expect.arrayContaining(before));
 });
+
+test("a full replica takes no manifest of another history from the archive", async () => {
+  const old = await archivedStore();
+  old.objects.around = isDown;
+  old.send(100);
+  const other = await archivedStore();
+  other.send(100, { mark: "x" });
+  await other.archived();
+  await other.stop();
+  const settings = { storeCapacityBytes: 4 * SEGMENT_BYTES };
+  const { store, objects, until, archive } = await replicaOf(old, {
+    objects: other.objects,
+    settings,
+    roleName: "slave",
+  });
+  let reads = 0;
+  objects.around = async (operation, key, call) => {
+    if (operation === "get" && key.startsWith("manifests")) reads++;
+    return call();
+  };
+  await until(() => expect(reads).toBeGreaterThan(2));
+  expect([store.status().state, store.positions().min, archive.table.export()]).toEqual(["disk-full", 0, "null"]);
+});

@@ -1,5 +1,5 @@
 import type { ArchiveDependencies } from "../dependencies";
-import { isDamage } from "../errors";
+import { unlessDamaged } from "../errors";
 import { type Backup, sequenceOfBackup } from "../format/backup-format";
 import type { ArchivedSegment, Manifest } from "../format/manifest";
 
@@ -35,7 +35,6 @@ export class KeptBackups {
   /** A backup never changes, so each is read once. */
   async refresh(): Promise<void> {
     const { transfers, catalog } = this.dependencies;
-    const unlessDamaged = (error: unknown) => (isDamage(error) ? null : Promise.reject(error as Error));
     const names = await transfers.listBackups();
     for (const name of names) {
       if (!this.listed.has(name)) this.listed.set(name, await transfers.readBackup(name).catch(unlessDamaged));

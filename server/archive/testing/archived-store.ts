@@ -21,6 +21,7 @@ export async function archivedStore({
   clock = new ManualClock(),
   epochs = [],
   fingerprint = "folder",
+  roleName = "master",
   settings: changes = {},
 } = {}) {
   const settings = testSettings({
@@ -40,7 +41,7 @@ export async function archivedStore({
     close() {},
     storeFingerprint: fingerprint,
   });
-  const [role, topics] = [new BrokerRole("master"), new Topics(settings, clock)];
+  const [role, topics] = [new BrokerRole(roleName), new Topics(settings, clock)];
   archive.start({ role, topics }, () => ({ address: fingerprint, epochs }));
 
   /** Lets time pass until the check holds. */

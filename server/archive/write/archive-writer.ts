@@ -1,9 +1,10 @@
 import { BackgroundLoop, SerialQueue } from "@/server/broker/scheduled/background-work";
 import { BackupWriter } from "../backup/backup-writer";
 import type { ArchiveDependencies } from "../dependencies";
-import { type ArchiveError, asArchiveError } from "../errors";
+import { type ArchiveError, asArchiveError, unlessDamaged } from "../errors";
 import type { ArchivedSegment } from "../format/manifest";
 import type { BlockCache } from "../read/block-cache";
+import { isOfThisLog } from "./continuity";
 import { Expiry, type TopicRetention } from "./expiry";
 import { type ElectionHistory, Ownership } from "./ownership";
 import { Uploader } from "./uploader";
@@ -21,7 +22,7 @@ export interface ArchiveMember {
   elections(): ElectionHistory;
 }
 
-/** The archive's background work, one round at a time. A replica only looks whether the archive is there. */
+/** The archive's background work, one round at a time. A replica only reads. */
 export class ArchiveWriter {
   readonly ownership: Ownership;
   readonly uploader: Uploader;
@@ -128,13 +129,27 @@ export class ArchiveWriter {
   }
 
   private async watch(): Promise<boolean> {
-    const { catalog, health } = this.dependencies;
+    const { catalog, health, store } = this.dependencies;
     const newest = (await health.listManifests(catalog.manifest !== null)).at(-1);
-    if (newest !== catalog.manifest?.sequence) this.ownership.isHeld = false;
+    if (newest !== catalog.manifest?.sequence) {
+      this.ownership.isHeld = false;
+      if (newest !== undefined && store.status().state === "disk-full") await this.fetchManifest(newest);
+    }
     await catalog.save();
     await this.backups.refresh();
     await this.recheckDamage();
     return false;
+  }
+
+  /** A full replica follows no master, so none sends it the manifest that would let it make room. */
+  private async fetchManifest(sequence: number): Promise<void> {
+    const { catalog, store, transfers } = this.dependencies;
+    // The master may have removed it since it was listed.
+    const manifest = await transfers.readManifest(sequence).catch(unlessDamaged);
+    if (!manifest || !(await isOfThisLog(store, manifest))) return;
+    catalog.adopt(manifest);
+    await catalog.save();
+    store.local.reviewRetention();
   }
 
   /** Returns whether it has more to do at once. */

@@ -22,3 +22,10 @@ export async function commonLogEnd(store: Store, { segments, segmentBytes }: Man
   }
   return null;
 }
+
+/** Whether the manifest is of this log, in the last of its segments that the log goes past. It may have later ones. */
+export async function isOfThisLog(store: Store, { segments, segmentBytes }: Manifest): Promise<boolean> {
+  const last = segments.findLast(({ baseOffset }) => baseOffset + segmentBytes < store.positions().committed);
+  if (!last || last.nextHead === null || segmentBytes !== store.geometry.segmentBytes) return false;
+  return last.nextHead === (await headAt(store, last.baseOffset + segmentBytes));
+}

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { ArchiveDependencies } from "../dependencies";
-import { ArchiveError, isDamage } from "../errors";
+import { ArchiveError, isDamage, unlessDamaged } from "../errors";
 import { type ArchiveWriterId, type Manifest, manifestKey } from "../format/manifest";
 import { rewound } from "../format/manifest-changes";
 import { FORMAT_VERSION } from "../format/packed-json";
@@ -73,7 +73,6 @@ export class Ownership {
     this.me = this.identify();
     const own = catalog.manifest;
     const newest = (await health.listManifests(false)).at(-1);
-    const unlessDamaged = (error: unknown) => (isDamage(error) ? null : Promise.reject(error as Error));
     const found = newest === undefined ? null : await transfers.readManifest(newest).catch(unlessDamaged);
     if (found) await this.requireOurs(found);
     const foundEnd = found && (await commonLogEnd(store, found));
