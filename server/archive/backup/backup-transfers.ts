@@ -13,6 +13,8 @@ import {
   BACKUPS_FOLDER,
   backupSchema,
   DATA_FILES,
+  FILE_PART_BYTES,
+  type FilePart,
   isBackupName,
   type LogPart,
 } from "../format/backup-format";
@@ -21,8 +23,6 @@ import type { ObjectStore } from "../objects/object-store";
 import { putVerified } from "../transfer/part-writer";
 import { listDataFiles, readDataFile } from "./data-files";
 import { type LogUpload, uploadLogPart } from "./upload-log";
-
-const FILE_PART_BYTES = 1024 * 1024;
 
 const sha256Of = (bytes: Uint8Array) => createHash("sha256").update(bytes).digest("base64url");
 
@@ -47,7 +47,7 @@ export function backupTransfers(objects: ObjectStore, disk: Disk) {
     const stored = new Map(earlier.flatMap(({ parts }) => parts.map(({ sha256, name }) => [sha256, name] as const)));
     const [files, unreadable]: [Backup["files"], Backup["unreadable"]] = [[], []];
     async function add(path: string, bytes: Uint8Array): Promise<void> {
-      const parts: BackupFile["parts"] = [];
+      const parts: FilePart[] = [];
       for (let at = 0; at < bytes.length; at += FILE_PART_BYTES) {
         const part = bytes.subarray(at, at + FILE_PART_BYTES);
         const sha256 = sha256Of(part);
@@ -70,30 +70,37 @@ export function backupTransfers(objects: ObjectStore, disk: Disk) {
     return { files, unreadable };
   }
 
-  async function readBackupFile({ parts }: BackupFile): Promise<Uint8Array> {
-    const read: Buffer[] = [];
-    for (const { name, sha256 } of parts) {
-      const key = backupPartKey(name);
-      const packed = await required(key);
-      try {
-        read.push(gunzipSync(packed, { maxOutputLength: FILE_PART_BYTES }));
-      } catch {
-        throw objectBad(key);
-      }
-      if (sha256Of(read.at(-1)!) !== sha256) throw objectBad(key);
+  async function readFilePart({ name, sha256 }: FilePart): Promise<Buffer> {
+    const key = backupPartKey(name);
+    const packed = await required(key);
+    let bytes: Buffer;
+    try {
+      bytes = gunzipSync(packed, { maxOutputLength: FILE_PART_BYTES });
+    } catch {
+      throw objectBad(key);
     }
-    return Buffer.concat(read);
+    if (sha256Of(bytes) !== sha256) throw objectBad(key);
+    return bytes;
+  }
+
+  async function readLogPart(part: LogPart): Promise<Uint8Array> {
+    const bytes = await required(backupPartKey(part.name));
+    if (crc32(bytes) !== part.crc32) throw objectBad(backupPartKey(part.name));
+    return bytes;
   }
 
   return {
     uploadLogPart: (upload: LogUpload) => uploadLogPart(objects, disk, upload),
-    async readLogPart(part: LogPart): Promise<Uint8Array> {
-      const bytes = await required(backupPartKey(part.name));
-      if (crc32(bytes) !== part.crc32) throw objectBad(backupPartKey(part.name));
-      return bytes;
-    },
+    readLogPart,
     uploadBackupFiles,
-    readBackupFile,
+    async readBackupFile({ parts }: BackupFile): Promise<Uint8Array> {
+      const read: Buffer[] = [];
+      for (const part of parts) read.push(await readFilePart(part));
+      return Buffer.concat(read);
+    },
+    /** These two throw unless the part is sound, and pass no bytes to the broker's thread. */
+    checkLogPart: async (part: LogPart) => void (await readLogPart(part)),
+    checkFilePart: async (part: FilePart) => void (await readFilePart(part)),
     listBackupParts: async () => (await objects.list(BACKUP_PARTS_FOLDER)).filter(isBackupName),
     removeBackupPart: (name: string) => objects.remove(backupPartKey(name)),
 

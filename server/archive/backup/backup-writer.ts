@@ -13,6 +13,7 @@ import { PART_BYTES } from "../format/segment-format";
 import { headAt } from "../write/continuity";
 import { filesOfImage } from "./image-files";
 import { KeptBackups, unbrokenFrom } from "./kept-backups";
+import { ReuseCheck } from "./reuse-check";
 
 const POSTPONE_MS = 1000;
 /** While more than this waits for the uploader, and more than two segments, a backup would only upload it all twice. */
@@ -42,9 +43,11 @@ export class BackupWriter {
   private postponedToMs = 0;
   private count = 0;
   private lastWarning = "";
+  private readonly reuseCheck: ReuseCheck;
 
   constructor(private readonly dependencies: ArchiveDependencies) {
     this.kept = new KeptBackups(dependencies);
+    this.reuseCheck = new ReuseCheck(dependencies);
   }
 
   get isDue(): boolean {
@@ -117,14 +120,15 @@ export class BackupWriter {
     const name = backupName(manifest.sequence, ++this.count);
     const { newest } = this.kept;
     const isOfThisLog = newest !== undefined && (await this.continues(newest));
-    // Another writer may be about to remove its own parts, and the storage may have lost some.
+    // Another writer may be about to remove its own parts.
     const earlier = isOfThisLog && newest.writerId === catalog.writerId ? newest : undefined;
-    const isStored = (part: { name: string }) => storedParts.has(part.name);
-    const tail = await this.uploadTail(name, earlier?.tail.filter(isStored) ?? [], endLogOffset);
+    const damaged = earlier && (await this.reuseCheck.findDamaged(earlier));
+    const isSound = (part: { name: string }) => storedParts.has(part.name) && !damaged?.has(part.name);
+    const tail = await this.uploadTail(name, earlier?.tail.filter(isSound) ?? [], endLogOffset);
     image.files.delete(CATALOG_FILE);
     const files = await transfers.uploadBackupFiles({
       ...{ backupName: name, files: filesOfImage(image, manifest), dataDir: source.dataDir },
-      earlier: earlier?.files.filter(({ parts }) => parts.every(isStored)) ?? [],
+      earlier: earlier?.files.filter(({ parts }) => parts.every(isSound)) ?? [],
     });
     this.onProgress();
     const neededFrom = Math.min(taken.neededFrom, manifest.endLogOffset);
@@ -138,7 +142,7 @@ export class BackupWriter {
       ...{ version: FORMAT_VERSION, name, archiveId: manifest.archiveId, writerId: catalog.writerId, takenAtMs },
       ...{ segmentBytes, fromLogOffset, endLogOffset, tail, ...files, setAside },
     };
-    if (!isDeepStrictEqual(backup, { ...earlier, name, takenAtMs })) {
+    if (damaged?.size || !isDeepStrictEqual(backup, { ...earlier, name, takenAtMs })) {
       await transfers.writeBackup(backup);
       this.kept.add(backup);
     }

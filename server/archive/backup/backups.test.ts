@@ -1,12 +1,14 @@
 import { expect, test } from "vitest";
 import { silentLogger } from "@/server/base/log";
-import { archiveFull } from "../errors";
+import { archiveFull, objectBad } from "../errors";
+import { PART_BYTES } from "../format/segment-format";
 import { listRestorePoints } from "../restore/restore-plan";
 import { archivedStore, HOUR_MS, offsets, SEGMENT_BYTES } from "../testing/archived-store";
 import { MemoryObjects } from "../testing/memory-objects";
 import { restoredDisk } from "../testing/restored-disk";
 import { createTransfers } from "../transfer/transfers";
 import { makeOneOffCopy } from "./one-off-copy";
+import { ReuseCheck } from "./reuse-check";
 
 const INTERVAL_MS = 60_000;
 const works = new MemoryObjects().around;
@@ -156,6 +158,39 @@ test("parts that the storage has lost are uploaded again, and a full one is a pr
   old.objects.around = works;
   await old.backUp();
   expect(await (await replacementOf(old)).replay()).toEqual(offsets(0, 5));
+});
+
+test.each([
+  ["a part of the log", /^backup-parts\/\d{13}-\d{13}-\d+$/],
+  ["a part of a file", /^backup-parts\/.*-f\d+-0$/],
+  ["the newest backup", /^backups/],
+])("after damage to %s, the next backup restores, though nothing has changed", async (_name, pattern) => {
+  const old = await backedUpStore();
+  old.send(5);
+  await old.backUp();
+  await old.backUp();
+  for (const key of old.keys(pattern)) old.objects.objects.get(key)[12] ^= 1;
+  await old.backUp();
+  const next = await replacementOf(old);
+  expect([await next.replay(), next.plan.warnings]).toEqual([offsets(0, 5), []]);
+});
+
+test("a long tail is read again a piece at a time, and damage is remembered until no backup uses the part", async () => {
+  const tail = offsets(0, 5).map((at) => ({
+    name: `p${at}`,
+    fromLogOffset: at * PART_BYTES,
+    toLogOffset: (at + 1) * PART_BYTES,
+  }));
+  const [read, warnings] = [[], []];
+  const checkLogPart = async ({ name }) => (read.push(name), name === "p2" && Promise.reject(objectBad(name)));
+  const transfers = { checkLogPart, readBackup: async () => {} };
+  const check = new ReuseCheck({ transfers, log: { warn: (text) => warnings.push(text) } });
+  const round = async (tail) => [[...(await check.findDamaged({ name: "b", files: [], tail }))], read.splice(0)];
+  expect(await round(tail)).toEqual([[], ["p0", "p1"]]);
+  expect(await round(tail)).toEqual([["p2"], ["p2", "p3"]]);
+  expect(await round(tail)).toEqual([["p2"], ["p4", "p0"]]);
+  expect(await round(tail.slice(0, 2))).toEqual([[], ["p1", "p0"]]);
+  expect(warnings).toEqual([expect.stringContaining("p2 fails its checksum")]);
 });
 
 test("an archive that was emptied counts as no backup", async () => {

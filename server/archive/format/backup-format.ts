@@ -7,6 +7,7 @@ import { FORMAT_VERSION } from "./packed-json";
 export const BACKUPS_FOLDER = "backups";
 export const BACKUP_PARTS_FOLDER = "backup-parts";
 export const BACKUP_SUFFIX = ".json.gz";
+export const FILE_PART_BYTES = 1024 * 1024;
 
 export const backupKey = (name: string) => `${BACKUPS_FOLDER}/${name}${BACKUP_SUFFIX}`;
 export const backupPartKey = (name: string) => `${BACKUP_PARTS_FOLDER}/${name}`;
@@ -46,6 +47,7 @@ const fileSchema = z.object({
   parts: z.array(z.object({ name, sha256: z.string() })),
 });
 export type BackupFile = z.infer<typeof fileSchema>;
+export type FilePart = BackupFile["parts"][number];
 
 /** Whole records of one segment, as they are in the log, and perhaps its end marker. */
 const logPartSchema = z.object({

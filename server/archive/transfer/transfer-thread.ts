@@ -45,6 +45,8 @@ const TIMEOUTS_MS: Record<keyof Transfers, number | null> = {
   readLogPart: null,
   uploadBackupFiles: null,
   readBackupFile: null,
+  checkLogPart: null,
+  checkFilePart: null,
 };
 
 /** Keeps signing, encryption, checksums and a hanging mount away from the broker's thread. */
