@@ -21,9 +21,9 @@ import { Age, TopicLink } from "./group-values";
 import { ParkDialog } from "./park-dialog";
 
 function WaitingOn({ queue }: { queue: GroupQueue }) {
-  const { waitingOn, oldestUnread, topic, queueId, brokerName, inFlight } = queue;
+  const { waitingOn, oldestUnread, topic, queueId, brokerName, inFlight, lag } = queue;
   const t = useTranslations("groups");
-  if (!oldestUnread) return <span className="text-muted">{t("nothing")}</span>;
+  if (!oldestUnread) return lag === 0 ? <span className="text-muted">{t("nothing")}</span> : <Dash />;
   const offset = oldestUnread.queueOffset;
   const href = waitingOn
     ? paths.message(waitingOn.offsetMsgId, brokerName)

@@ -15,7 +15,8 @@ export function groupFindings(group: Group, nowMs: number): RawFinding[] {
     });
   }
 
-  const backlog = { lag: group.lag ?? 0, ageMs: Math.max(0, nowMs - (group.oldestUnreadAt ?? nowMs)) };
+  const ageMs = group.oldestUnreadAt === null ? "unknown" : Math.max(0, nowMs - group.oldestUnreadAt);
+  const backlog = { lag: group.lag ?? 0, ageMs };
   const [stuck] = group.stuckQueues;
   if (group.state === "stuck" && stuck) {
     const { brokerName: broker, topic, queueId, queueOffset, sinceMs, clientId } = stuck;

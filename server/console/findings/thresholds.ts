@@ -45,7 +45,8 @@ export async function groupBreaches(services: ConsoleServices, rules: AlertRule[
         breaches.push(...breachOf(rule, figure, group, brokers, href));
       if (rule.metric === "lagMessages") add(lag, paths.group(group));
       else if (rule.metric === "oldestUnreadSeconds") {
-        add(lag === null ? null : nowMs - (oldestUnreadAt ?? nowMs), paths.group(group));
+        const ageMs = oldestUnreadAt === null ? null : nowMs - oldestUnreadAt;
+        add(lag === 0 || lag === null ? lag : ageMs, paths.group(group));
       } else if (deadLetters > rule.threshold) {
         add(deadLetters - (await redrivenCountOf(services, summary)), paths.deadLetters(group));
       }
