@@ -14,5 +14,5 @@ export { EmptyState, ErrorState, Loading, NeedsGantry, NoMatch, QueryView, Unrea
 export { Segmented, UrlTabs } from "./tabs";
 export { problemKeys, ProblemNoticeScope, useIsProblemShown, useProblemNotice } from "./problem-notices";
 export { Tooltip } from "./tooltip";
-export { Bytes, Count, Dash, Duration, Percent, Rate, Time } from "./values";
+export { Bytes, Count, Dash, Duration, ExpectedTime, Percent, Rate, Time } from "./values";
 export { submission } from "./submission";

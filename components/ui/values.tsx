@@ -66,14 +66,19 @@ export function Percent({ value }: { value: MaybeNumber }) {
 export function Time({ value, relative }: { value: MaybeNumber; relative?: boolean }) {
   const format = useFormat();
   return relative ? (
-    <RelativeTime value={value} />
+    <RelativeTime value={value} wording="relative" />
   ) : (
     <Measure value={value} short={format.time} exact={format.exactTime} />
   );
 }
 
-function RelativeTime({ value }: { value: MaybeNumber }) {
+/** When something that is forecast will happen. */
+export function ExpectedTime({ value }: { value: MaybeNumber }) {
+  return <RelativeTime value={value} wording="expected" />;
+}
+
+function RelativeTime({ value, wording }: { value: MaybeNumber; wording: "relative" | "expected" }) {
   const format = useFormat();
   const now = useNow({ updateInterval: 1000 }).getTime();
-  return <Measure value={value} short={(timeMs) => format.relative(timeMs, now)} exact={format.exactTime} />;
+  return <Measure value={value} short={(timeMs) => format[wording](timeMs, now)} exact={format.exactTime} />;
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { formatBytes, formatDuration, formatPercent, formatRate } from "./numbers";
-import { formatRelative, formatTime, fromWallTime, toWallTime } from "./time";
+import { formatExpected, formatRelative, formatTime, fromWallTime, toWallTime } from "./time";
 
 describe("numbers", () => {
   it.each([
@@ -73,6 +73,14 @@ describe("times", () => {
       "5 分钟前",
       "刚刚",
       "2 小时后",
+    ]);
+  });
+
+  it("never puts what is forecast in the past", () => {
+    expect([-5000, 1500, 7000].map((ms) => formatExpected(noon + ms, noon, "en"))).toEqual([
+      "in a moment",
+      "in a moment",
+      "in 7 s",
     ]);
   });
 });

@@ -1,6 +1,6 @@
 import type { Locale } from "../i18n/locale";
 import { formatBytes, formatCompact, formatCount, formatDuration, formatPercent, formatRate } from "./numbers";
-import { formatClock, formatRelative, formatTime } from "./time";
+import { formatClock, formatExpected, formatRelative, formatTime } from "./time";
 
 /** Every format, bound to one reader's language and time zone. */
 export function createFormat(locale: Locale, timeZone: string) {
@@ -16,6 +16,7 @@ export function createFormat(locale: Locale, timeZone: string) {
     exactTime: (timeMs: number) => formatTime(timeMs, timeZone, true),
     clock: (timeMs: number) => formatClock(timeMs, timeZone),
     relative: (timeMs: number, nowMs = Date.now()) => formatRelative(timeMs, nowMs, locale),
+    expected: (timeMs: number, nowMs: number) => formatExpected(timeMs, nowMs, locale),
   };
 }
 

@@ -58,9 +58,16 @@ export function formatClock(timeMs: number, timeZone: string): string {
   return toWallTime(timeMs, timeZone).slice(-12, -4);
 }
 
+/** A page's clock and the broker's can differ by this much. */
+const MOMENT_MS = 2000;
 const relativeWords = {
-  en: { now: "just now", past: (span: string) => `${span} ago`, future: (span: string) => `in ${span}` },
-  zh: { now: "刚刚", past: (span: string) => `${span}前`, future: (span: string) => `${span}后` },
+  en: {
+    now: "just now",
+    soon: "in a moment",
+    past: (span: string) => `${span} ago`,
+    future: (span: string) => `in ${span}`,
+  },
+  zh: { now: "刚刚", soon: "片刻后", past: (span: string) => `${span}前`, future: (span: string) => `${span}后` },
 };
 const relativeUnits = [
   { sizeMs: 1000, belowMs: 90_000, en: "s", zh: "秒" },
@@ -74,6 +81,11 @@ export function formatRelative(timeMs: number, nowMs: number, locale: Locale): s
   const spanMs = Math.abs(timeMs - nowMs);
   const words = relativeWords[locale];
   const unit = relativeUnits.find(({ belowMs }) => spanMs < belowMs);
-  if (!unit || spanMs < 2000) return words.now;
+  if (!unit || spanMs < MOMENT_MS) return words.now;
   return words[timeMs < nowMs ? "past" : "future"](`${Math.round(spanMs / unit.sizeMs)} ${unit[locale]}`);
+}
+
+/** For what is forecast. It has not happened, even if its time has passed since the forecast was made. */
+export function formatExpected(timeMs: number, nowMs: number, locale: Locale): string {
+  return timeMs - nowMs < MOMENT_MS ? relativeWords[locale].soon : formatRelative(timeMs, nowMs, locale);
 }

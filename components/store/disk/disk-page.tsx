@@ -3,7 +3,18 @@ import { SlidersHorizontal, Trash2 } from "lucide-react";
 import { useTranslations } from "next-intl";
 import { useState } from "react";
 import { MetricChart, RangePicker } from "@/components/charts";
-import { Button, Bytes, Duration, Figure, Figures, Notice, Page, Percent, QueryView, Time } from "@/components/ui";
+import {
+  Button,
+  Bytes,
+  Duration,
+  ExpectedTime,
+  Figure,
+  Figures,
+  Notice,
+  Page,
+  Percent,
+  QueryView,
+} from "@/components/ui";
 import type { DiskStatus } from "@/lib/broker-calls/retention";
 import { useFormat } from "@/lib/hooks/format";
 import { useCleanups, useDiskStatus } from "@/lib/hooks/store";
@@ -123,7 +134,7 @@ function KeyFigures({ status }: { status: DiskStatus }) {
       />
       <Figure
         label={t("nextCleanup")}
-        value={<Time relative value={next?.deletedAt} />}
+        value={<ExpectedTime value={next?.deletedAt} />}
         hint={next ? undefined : t("noneAhead")}
       />
     </Figures>

@@ -1,7 +1,7 @@
 "use client";
 import { CalendarCheck, CircleCheck } from "lucide-react";
 import { useTranslations } from "next-intl";
-import { Badge, Card, Count, DataTable, EmptyState, QueryView, Rate, Time } from "@/components/ui";
+import { Badge, Card, Count, DataTable, EmptyState, ExpectedTime, QueryView, Rate } from "@/components/ui";
 import type { Cleanup, Forecast } from "@/lib/broker-calls/retention";
 import { useFormat } from "@/lib/hooks/format";
 import { useDiskLosses } from "@/lib/hooks/store";
@@ -36,7 +36,7 @@ export function NextSegmentsCard({
         columns={[
           { id: "file", header: t("segment"), cell: (row) => <SegmentLink baseOffset={row.baseOffset} /> },
           { id: "trigger", header: t("why"), cell: (row) => <TriggerBadge trigger={row.trigger} /> },
-          { id: "at", header: t("when"), align: "right", cell: (row) => <Time relative value={row.deletedAt} /> },
+          { id: "at", header: t("when"), align: "right", cell: (row) => <ExpectedTime value={row.deletedAt} /> },
         ]}
       />
     </Card>
@@ -83,7 +83,7 @@ export function ExpectedLossesCard() {
                   ),
               },
               { id: "messages", header: t("messages"), align: "right", cell: (row) => lost(row.messages) },
-              { id: "from", header: t("from"), align: "right", cell: (row) => <Time relative value={row.firstAt} /> },
+              { id: "from", header: t("from"), align: "right", cell: (row) => <ExpectedTime value={row.firstAt} /> },
             ]}
           />
         )}

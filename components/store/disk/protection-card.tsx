@@ -11,9 +11,9 @@ import {
   ConfirmDialog,
   countColumn,
   DataTable,
+  ExpectedTime,
   Notice,
   submission,
-  Time,
 } from "@/components/ui";
 import type { DiskStatus, ProtectedBacklog } from "@/lib/broker-calls/retention";
 import { useReleaseGroup } from "@/lib/hooks/store";
@@ -27,7 +27,7 @@ export function ProtectionCard({ status, broker }: { status: DiskStatus; broker:
   function effectOf({ blocksAt }: ProtectedBacklog) {
     if (blocksAt === null) return <span className="text-muted">{t("card.clear")}</span>;
     if (blocksAt <= nowMs) return <Badge tone="bad">{t("card.blocking")}</Badge>;
-    return <Badge tone="warn">{t.rich("card.blocks", { when: () => <Time relative value={blocksAt} /> })}</Badge>;
+    return <Badge tone="warn">{t.rich("card.blocks", { when: () => <ExpectedTime value={blocksAt} /> })}</Badge>;
   }
   const columns: Column<ProtectedBacklog>[] = [
     { id: "group", header: t("card.group"), cell: (row) => <GroupLink group={row.group} /> },

@@ -1,7 +1,7 @@
 "use client";
 import { useTranslations } from "next-intl";
 import { ValueRow } from "@/components/charts/chart-frame";
-import { Badge, Card, Time } from "@/components/ui";
+import { Badge, Card, ExpectedTime } from "@/components/ui";
 import type { DiskStatus, Forecast } from "@/lib/broker-calls/retention";
 import { cn } from "@/lib/cn";
 import { useFormat } from "@/lib/hooks/format";
@@ -83,5 +83,5 @@ function Outlook({ mark, forecast }: { mark: Forecast["watermarks"][number]; for
   if (mark.isPassed) return <Badge tone={mark.name === "refuse" ? "bad" : "warn"}>{t("passed")}</Badge>;
   if (forecast.growthBytesPerSecond === null) return <Badge>{t("measuring")}</Badge>;
   if (mark.reachedAt === null) return <Badge tone="good">{t("notReached")}</Badge>;
-  return <Badge tone="accent">{t.rich("reached", { when: () => <Time relative value={mark.reachedAt} /> })}</Badge>;
+  return <Badge tone="accent">{t.rich("reached", { when: () => <ExpectedTime value={mark.reachedAt} /> })}</Badge>;
 }
