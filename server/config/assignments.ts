@@ -46,7 +46,9 @@ const FLAG_VARIABLES = new Map([
   ["GANTRY_PORT", "consolePort"],
   ["GANTRY_NAMESRV_PORT", "namesrvListenPort"],
 ]);
-const NOT_SETTINGS = new Set(["GANTRY_ADMIN_PASSWORD", "GANTRY_DATA", "GANTRY_CONFIG", "GANTRY_URL"]);
+/** The commands for a running console read these, and are often used in the shell that starts, backs up or restores a broker. */
+const CLIENT_VARIABLES = ["GANTRY_URL", "GANTRY_TOKEN", "GANTRY_CLUSTER"];
+const NOT_SETTINGS = new Set(["GANTRY_ADMIN_PASSWORD", "GANTRY_DATA", "GANTRY_CONFIG", ...CLIENT_VARIABLES]);
 
 export function fromEnvironment(environment: Record<string, string | undefined>): Assignment[] {
   return Object.entries(environment).flatMap(([name, value]) => {

@@ -209,7 +209,11 @@ describe("an unknown key", () => {
   test("is only warned of if it is RocketMQ's own, or not about security", () => {
     const rocketmq = "tls.test.mode.enable=false\ntls.server.authClient=false\nauthenticationOptions=none";
     expect(load(rocketmq).warnings).toHaveLength(3);
-    expect(fromVariables({ GANTRY_TOKEN: "x", GANTRY_SECRET_KEY: "x", GANTRY_ORACLE: "x" }).warnings).toHaveLength(3);
+    expect(fromVariables({ GANTRY_SECRET_KEY: "x", GANTRY_ORACLE: "x" }).warnings).toHaveLength(2);
+  });
+
+  test("that the commands for a running console read is passed over", () => {
+    expect(fromVariables({ GANTRY_URL: "x", GANTRY_TOKEN: "x", GANTRY_CLUSTER: "x" }).warnings).toEqual([]);
   });
 
   test("that Kubernetes sets for a service is passed over", () => {
