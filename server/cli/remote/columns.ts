@@ -17,6 +17,7 @@ const CHOSEN_COLUMNS = [
   "id messagesPerSecond bytesPerSecond isInForce | usage.messagesPerSecond usage.bytesPerSecond differsOn",
   "at actor action target outcome | cluster error",
   "id state copied total | topics to toGroup createdAt error",
+  "kind logOffset sizeBytes fault | record.storeTimestamp record.topic record.queueId record.queueOffset record.keys",
   "at kind group | attempt dueAt record.offsetMsgId",
 ].map((row) => row.split("|").map((part) => part.split(" ").filter(Boolean)));
 

@@ -15,6 +15,7 @@ import { parseOffsetMessageId } from "@/server/message/message-id";
 import { RequestCode } from "@/server/protocol";
 import { startTestBroker } from "@/server/remoting/testing/test-broker";
 import { serveConsole } from "../testing/run-remote";
+import { textOf } from "./render";
 
 let app, served, gantry;
 
@@ -92,6 +93,21 @@ describe("a command", () => {
       broadcastAllowed: false,
       retryDelays: { type: "list", delaysMs: [5000] },
     });
+  });
+
+  it("shows which message each record of the log is", async () => {
+    const { topic, sent } = await withBacklog();
+    const [heading, row] = cells((await gantry(`store records --broker broker-a --id ${sent[1].offsetMsgId}`)).out);
+    expect([heading.slice(5, 8), row.slice(5, 8)]).toEqual([
+      ["TOPIC", "QUEUE ID", "QUEUE OFFSET"],
+      [topic, "0", "1"],
+    ]);
+  });
+
+  it("prints times as times, and spans as numbers", () => {
+    const times = ["atMs", "nowMs", "time", "restorableFromMs", "failingSince", "silencedUntil", "sinceMs"];
+    for (const name of times) expect(textOf(name, Date.UTC(2026, 0, 15, 12)), name).toMatch(/^2026-01-1\d \d\d:/);
+    for (const name of ["lagMs", "fileReservedTime", "lossesWithinMs"]) expect(textOf(name, 72), name).toBe("72");
   });
 
   it("creates an account with its permissions, and shows the secret", async () => {

@@ -9,7 +9,7 @@ import { printable } from "./terminal";
 
 const GAP = "  ";
 const MIN_LAST_COLUMN_WIDTH = 30;
-const TIME_NAME = /^at$|(At|Timestamp|AtMs|[sS]inceMs|SeenMs|joinedMs|PullMs)$/;
+const TIME_NAME = /^(at|time|endTime|(at|now|since|joined)Ms)$|(At|Timestamp|Since|Until|(At|Since|Seen|Pull|From)Ms)$/;
 /** They steer the command, which reports them in its own words. */
 const UNSHOWN = ["nextCursor", "startCursor", "unreachable", "upTo", "warning", "done", "progress"];
 /** Their keys are users' names, not fields. */
