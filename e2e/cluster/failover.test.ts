@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
@@ -67,6 +67,22 @@ describe("failover", { timeout: 180_000 }, () => {
     expect((await group.settled()).leader).toBe(follower);
     await sendAndEvict(await follower.client());
     for (const member of [leader, follower]) expect((await bodiesOn(member))[0]).toBe("acknowledged");
+  });
+
+  it("lets a follower that starts with a full disk make room, and follow again", async () => {
+    const settings = { mappedFileSizeCommitLog: 65_536, cleanResourceInterval: 200 };
+    const { group, follower, client } = await startPair("restarted-full", settings);
+    for (let sent = 0; sent < 40; sent++) expect((await client.send("orders", "x".repeat(20_000))).code).toBe(0);
+    const saved = () =>
+      JSON.parse(readFileSync(path.join(follower.product.storeDir, "gantry/replication.json"), "utf8"));
+    await eventually(() => expect(saved().acknowledgedLogOffset).toBeGreaterThan(800_000));
+    await follower.product.stop();
+    await follower.product.start({ storeCapacityBytes: 8 * 65_536 });
+    expect(follower.product.process.output.stderr).toContain("counts as full");
+    await group.settled();
+    await client.createTopic("later");
+    await client.send("later", "after");
+    await eventually(async () => expect(await bodiesOn(follower, "later")).toEqual(["after"]));
   });
 
   it("hands over with topics, offsets, delays and open transactions, and the routes follow", async () => {

@@ -224,11 +224,22 @@ export class Failover implements ReplicationMode {
       // This process holds the store's lock, so the earlier one that took this lease is dead.
       if (leader.memberId === file.content.memberId && leader.brokerAddr === self.brokerAddr)
         await this.keys.etcd.revokeLease(leader.lease);
+      else this.allowCleanupIfFull();
       return;
     }
     this.election ??= new Election(this.dependencies, () => this.copy());
     const claim = await this.election.consider(view, this.hasJustLed);
     if (claim) await this.claimLeadership(view, claim);
+  }
+
+  /**
+   * A cleanup takes only what is confirmed, and a member that starts with a full disk cannot follow the leader to learn
+   * of any. So it goes on from what was confirmed before it stopped.
+   */
+  private allowCleanupIfFull(): void {
+    const { store, file } = this.dependencies;
+    if (store.status().state !== "disk-full") return;
+    this.confirm(Math.min(file.content.acknowledgedLogOffset ?? 0, store.positions().committed));
   }
 
   /** Stops the group until its copies have been compared. The next poll shows whether the write succeeded. */
