@@ -196,17 +196,14 @@ export class Archive implements StoreArchive {
     const segmentMs = STOP_PATIENCE_MS + store.geometry.segmentBytes / STOP_BYTES_PER_MS;
     const mayBeUploading =
       this.writer.ownership.isHeld && (this.writer.backups.isRunning || (await this.status()).waiting.segments > 0);
-    await new Promise<void>((resolve) => {
-      const end = (error?: unknown) => {
-        if (error) log.warn(`The archive did not get everything before the stop: ${errorMessage(error)}`);
-        timer.cancel();
-        resolve();
-      };
+    const failure = await new Promise((resolve) => {
+      const end = (error?: unknown) => (timer.cancel(), resolve(error));
       const wait = (waitMs: number) => clock.after(waitMs, () => end(new Error("It took too long.")));
       let timer = wait(mayBeUploading ? segmentMs : STOP_PATIENCE_MS);
       const onProgress = () => (timer.cancel(), (timer = wait(segmentMs)));
       this.writer.finish(onProgress).then(() => end(), end);
     });
+    if (failure) log.warn(`The archive did not get everything before the stop: ${errorMessage(failure)}`);
     this.options.close();
   }
 

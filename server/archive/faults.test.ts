@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { silentLogger } from "@/server/base/log";
 import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
 import { verifyStore } from "@/server/store/repair/verify";
 import { openTestStore, testStoreOptions } from "@/server/store/testing/test-store";
@@ -67,6 +68,20 @@ test("a clean stop uploads the sealed segments that are left", async () => {
   send(100);
   await stop();
   expect(keys(/directory/)).toHaveLength(5);
+});
+
+test("a stop gives up on an archive that hangs, and says so once", async () => {
+  const { objects, archived, stop } = await archivedStore();
+  await archived();
+  const warn = vi.spyOn(silentLogger, "warn");
+  onTestFinished(() => warn.mockRestore());
+  const hanging = [];
+  objects.around = () => new Promise((_resolve, reject) => hanging.push(reject));
+  await stop();
+  objects.around = isDown;
+  for (const reject of hanging) reject(new Error("The broker is stopping."));
+  await new Promise(setImmediate);
+  expect(warn.mock.calls).toEqual([["The archive did not get everything before the stop: It took too long."]]);
 });
 
 test("storage that changes what it is given archives nothing", async () => {
