@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { silentLogger } from "@/server/base/log";
 import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
@@ -177,6 +178,27 @@ test("a damaged segment of the log is not archived, and becomes a fault of the s
   await problem("bad-segment");
   expect([keys(), store.status().faults[0].kind]).toEqual([[], "bad-record"]);
 });
+
+test.each([
+  ["is damaged", Buffer.from("!")],
+  ["reads as zeros", Buffer.alloc(1000)],
+])(
+  "a segment waits while the record after it %s, so the mended log still continues the archive",
+  async (_name, harm) => {
+    const first = await archivedStore();
+    first.send(30);
+    const [file, at] = [`/store/commitlog/${String(SEGMENT_BYTES).padStart(20, "0")}`, harm.length > 1 ? 0 : 44];
+    const sound = Buffer.from(await first.store.readLog(SEGMENT_BYTES, 1000));
+    first.disk.overwriteNow(file, at, harm);
+    await first.problem("bad-segment");
+    expect(first.keys()).toEqual([]);
+    first.disk.overwriteNow(file, 0, sound);
+    first.clock.skip(HOUR_MS);
+    await first.archived();
+    const { segments } = JSON.parse(first.archive.table.export());
+    expect(segments).toMatchObject([{ baseOffset: 0, nextHead: crc32(sound.subarray(0, 64)) }]);
+  },
+);
 
 test("a damaged manifest is replaced from the store's copy", async () => {
   const first = await archivedStore();

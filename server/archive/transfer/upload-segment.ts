@@ -16,6 +16,7 @@ import {
   type QueueRun,
 } from "../format/segment-format";
 import type { ObjectStore } from "../objects/object-store";
+import { HEAD_BYTES, headOf } from "../write/continuity";
 import { PartWriter, putVerified } from "./part-writer";
 import { SegmentEntries } from "./segment-entries";
 
@@ -35,25 +36,39 @@ export interface UploadedSegment {
   sizeBytes: number;
   firstStoreTimestamp: number;
   lastStoreTimestamp: number;
+  nextHead: number;
   runs: QueueRun[];
+}
+
+const cursorOn = (disk: Disk, { logDirectory, geometry }: SegmentUpload) =>
+  new LogCursor({ disk, geometry, paths: new StorePaths(logDirectory, logDirectory) });
+
+/** For a record, the cursor's view is then on it. */
+function requireSound(cursor: LogCursor, logOffset: number): "record" | "end-marker" {
+  const found = cursor.look(logOffset);
+  if (found === "end-marker" || (found === "record" && !cursor.view.checkContent())) return found;
+  const cause = `The log is damaged at offset ${logOffset}, so its segment cannot be archived. Run "gantry repair".`;
+  throw new ArchiveError("bad-segment", cause, logOffset);
+}
+
+/** The record after the segment identifies the log. With a damaged one's head, the repaired log would count as another. */
+function readNextHead(disk: Disk, upload: SegmentUpload): number {
+  const cursor = cursorOn(disk, upload);
+  const logOffset = cursor.segmentEnd(upload.baseOffset);
+  requireSound(cursor, logOffset);
+  return headOf(cursor.bytes(logOffset, HEAD_BYTES));
 }
 
 /** What is uploaded is the very bytes whose checksums were checked, so damage never enters the archive. */
 async function copyRecords(disk: Disk, upload: SegmentUpload, parts: PartWriter, entries: SegmentEntries) {
-  const { baseOffset, logDirectory, geometry } = upload;
-  const cursor = new LogCursor({ disk, geometry, paths: new StorePaths(logDirectory, logDirectory) });
+  const cursor = cursorOn(disk, upload);
   const { view } = cursor;
   let [firstStoreTimestamp, lastStoreTimestamp] = [0, 0];
   let chunk: Buffer | undefined;
-  for (let at = baseOffset; ; at += view.sizeBytes) {
-    const found = cursor.look(at);
-    if (found === "end-marker") {
+  for (let at = upload.baseOffset; ; at += view.sizeBytes) {
+    if (requireSound(cursor, at) === "end-marker") {
       await parts.write(cursor.bytes(at, END_MARKER_BYTES));
       return { firstStoreTimestamp, lastStoreTimestamp };
-    }
-    if (found !== "record" || view.checkContent()) {
-      const cause = `The log is damaged at offset ${at}, so its segment cannot be archived. Run "gantry repair".`;
-      throw new ArchiveError("bad-segment", cause, at);
     }
     // The cursor has read on, and nothing refers to the bytes that it has left.
     if (chunk && chunk !== view.bytes) freeNow(chunk);
@@ -84,6 +99,7 @@ async function copyQueues({ queueEnds }: SegmentUpload, parts: PartWriter, entri
 /** Resolves once every object has been read back. The segment is archived only when a manifest names it. */
 export async function uploadSegment(objects: ObjectStore, disk: Disk, upload: SegmentUpload): Promise<UploadedSegment> {
   const { name } = upload;
+  const nextHead = readNextHead(disk, upload);
   const parts = new PartWriter(objects, name);
   const entries = new SegmentEntries(upload.baseOffset, upload.queueStarts, upload.isIndexing);
   try {
@@ -102,7 +118,7 @@ export async function uploadSegment(objects: ObjectStore, disk: Disk, upload: Se
     const directory: DirectoryFile = { version: FORMAT_VERSION, name, ...places, contents, checksums };
     await putVerified(objects, directoryKey(name), packJson(directory));
     await parts.verified();
-    return { ...times, sizeBytes, runs };
+    return { ...times, sizeBytes, nextHead, runs };
   } finally {
     await parts.settle();
   }

@@ -108,14 +108,14 @@ export class Uploader {
         if (logOffset !== undefined) await store.faults.reportDamage([logOffset], "check");
         throw error;
       });
-    const nextHead = await headAt(store, baseOffset + sizeBytes);
-    if (nextHead === null) throw new ArchiveError("unreachable", "The log was cut while a segment was being archived.");
+    if ((await headAt(store, baseOffset + sizeBytes)) !== uploaded.nextHead)
+      throw new ArchiveError("unreachable", "The log was cut while a segment was being archived.");
     this.uploadedBytes += uploaded.sizeBytes;
     this.verifiedAtMs.set(name, clock.monotonicMs());
     const isCorrected = local.lastWriteMs !== null && local.lastWriteMs !== local.lastStoreTimestamp;
     const lastWriteMs = isCorrected ? Math.min(local.lastWriteMs!, clock.nowMs()) : uploaded.lastStoreTimestamp;
     const neededBy = this.longestKept(runs.map(({ topic }) => topic));
-    return { segment: { name, baseOffset, ...uploaded, lastWriteMs, nextHead, neededBy }, runs };
+    return { segment: { name, baseOffset, ...uploaded, lastWriteMs, neededBy }, runs };
   }
 }
 
