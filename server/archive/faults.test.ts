@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { silentLogger } from "@/server/base/log";
 import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
@@ -179,6 +180,27 @@ test("a damaged segment of the log is not archived, and becomes a fault of the s
   expect([keys(), store.status().faults[0].kind]).toEqual([[], "bad-record"]);
 });
 
+test.each([
+  ["is damaged", Buffer.from("!")],
+  ["reads as zeros", Buffer.alloc(1000)],
+])(
+  "a segment waits while the record after it %s, so the mended log still continues the archive",
+  async (_name, harm) => {
+    const first = await archivedStore();
+    first.send(30);
+    const [file, at] = [`/store/commitlog/${String(SEGMENT_BYTES).padStart(20, "0")}`, harm.length > 1 ? 0 : 44];
+    const sound = Buffer.from(await first.store.readLog(SEGMENT_BYTES, 1000));
+    first.disk.overwriteNow(file, at, harm);
+    await first.problem("bad-segment");
+    expect(first.keys()).toEqual([]);
+    first.disk.overwriteNow(file, 0, sound);
+    first.clock.skip(HOUR_MS);
+    await first.archived();
+    const { segments } = JSON.parse(first.archive.table.export());
+    expect(segments).toMatchObject([{ baseOffset: 0, nextHead: crc32(sound.subarray(0, 64)) }]);
+  },
+);
+
 test("a damaged manifest is replaced from the store's copy", async () => {
   const first = await archivedStore();
   first.send(60);
@@ -290,4 +312,27 @@ test("a replica that was behind the archive is asked, and taking over sets the o
   expect((await store.readMessages("orders", 0, 60, 1))[0].body.toString()).toMatch(/n$/);
   await until(async () => expect((await archive.status()).setAsideSegments).toBe(3));
   expect(keys()).toEqual(expect.arrayContaining(before));
+});
+
+test("a full replica takes no manifest of another history from the archive", async () => {
+  const old = await archivedStore();
+  old.objects.around = isDown;
+  old.send(100);
+  const other = await archivedStore();
+  other.send(100, { mark: "x" });
+  await other.archived();
+  await other.stop();
+  const settings = { storeCapacityBytes: 4 * SEGMENT_BYTES };
+  const { store, objects, until, archive } = await replicaOf(old, {
+    objects: other.objects,
+    settings,
+    roleName: "slave",
+  });
+  let reads = 0;
+  objects.around = async (operation, key, call) => {
+    if (operation === "get" && key.startsWith("manifests")) reads++;
+    return call();
+  };
+  await until(() => expect(reads).toBeGreaterThan(2));
+  expect([store.status().state, store.positions().min, archive.table.export()]).toEqual(["disk-full", 0, "null"]);
 });

@@ -22,6 +22,7 @@ export async function archivedStore({
   epochs = [],
   log = silentLogger,
   fingerprint = "folder",
+  roleName = "master",
   settings: changes = {},
 } = {}) {
   const settings = testSettings({
@@ -41,7 +42,7 @@ export async function archivedStore({
     close() {},
     storeFingerprint: fingerprint,
   });
-  const [role, topics] = [new BrokerRole("master"), new Topics(settings, clock)];
+  const [role, topics] = [new BrokerRole(roleName), new Topics(settings, clock)];
   archive.start({ role, topics }, () => ({ address: fingerprint, epochs }));
 
   /** Lets time pass until the check holds. */
