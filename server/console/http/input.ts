@@ -10,7 +10,7 @@ const DEFAULT_MAX_BODY_BYTES = 1024 * 1024;
 const MAX_REPORTED_ERRORS = 20;
 const NO_FIELDS = z.object({});
 
-function refuseAny(found: Iterable<FieldError>): void {
+export function refuseAny(found: Iterable<FieldError>): void {
   const errors: FieldError[] = [];
   for (const error of found) if (errors.push(error) === MAX_REPORTED_ERRORS) break;
   if (errors.length > 0) throw errorOfList(400, "invalid-request", errors);

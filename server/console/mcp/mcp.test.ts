@@ -119,6 +119,15 @@ it("refuses bad arguments in the API's words, and cuts a long answer", async () 
   expect([content[0].text.length, content[1].text]).toEqual([100_000, expect.stringContaining("The answer is cut")]);
 });
 
+it("names a tool's own arguments when it is given another", async () => {
+  const { call } = await assistant(app.as("viewer"));
+  expect(await call("topic_get", { name: "payroll" })).toMatchObject({
+    isError: true,
+    status: 400,
+    errors: [{ path: "name", message: "unknown field. Known: topic" }],
+  });
+});
+
 it("also answers under the API's prefix", async () => {
   const { call } = await assistant(app.as("viewer"), "auto", "/api/v1/mcp");
   expect(await call("topic_get", { topic: "payroll" })).toMatchObject({ isError: false, topic: "payroll" });

@@ -9,10 +9,12 @@ import { ApiError, createClient } from "@/lib/api/client";
 import { isOfCluster, type Route } from "@/lib/api/define";
 import type { Actor } from "@/lib/api/session";
 import { version } from "@/package.json";
+import { refuseAny } from "../http/input";
 import type { JsonSchema } from "../http/json-schema";
 import { toProblem } from "../http/problem";
+import { unknownField } from "../http/unknown-fields";
 import { answersOf, hasFailedPart, lastAnswer } from "../operations/answers";
-import { checkPathPart, type JsonRecord, inputOf } from "../operations/fields";
+import { checkPathPart, fieldsOf, type JsonRecord, inputOf } from "../operations/fields";
 import { changesNothing, operationsOf } from "../operations/operations";
 import type { ConsoleServices } from "../services";
 import { annotationsOf, argumentsOf, defaultsOf, descriptionOf, isOffered, toolName } from "./tools";
@@ -47,6 +49,12 @@ function resultOf(answer: object, isError: boolean): CallToolResult {
   return { content: [text.slice(0, MAX_RESULT_CHARACTERS), note].map((text) => ({ type: "text", text })), isError };
 }
 
+/** The router would name only the fields of one part of the request, and a tool's arguments have no parts. */
+function refuseUnknown(route: Route, values: JsonRecord): void {
+  const known = fieldsOf(route).map(({ name }) => name);
+  refuseAny(Object.keys(values).flatMap((name) => (known.includes(name) ? [] : unknownField(name, known))));
+}
+
 async function callTool(route: Route, given: JsonRecord, { request, services, signal }: McpExchange) {
   const { cluster, ...ofRoute } = given;
   const chosen = isOfCluster(route) ? cluster : undefined;
@@ -61,7 +69,9 @@ async function callTool(route: Route, given: JsonRecord, { request, services, si
   );
   try {
     if (chosen !== undefined) checkPathPart("cluster", chosen);
-    const input = inputOf(route, { ...defaultsOf(route), ...(isOfCluster(route) ? ofRoute : given) });
+    const values = isOfCluster(route) ? ofRoute : given;
+    refuseUnknown(route, values);
+    const input = inputOf(route, { ...defaultsOf(route), ...values });
     const answer = await lastAnswer(answersOf(client, route, { ...input, signal }));
     return resultOf(answer, !changesNothing(route) && hasFailedPart(route, answer));
   } catch (error) {
