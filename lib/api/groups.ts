@@ -60,7 +60,9 @@ export const groupSchema = z.object({
   group: z.string(),
   owners: ownersSchema,
   brokers: z.array(z.string()),
-  state: z.enum(GROUP_STATES).describe("`behind`: it has members, and its oldest unread message is over a minute old"),
+  state: z
+    .enum(GROUP_STATES)
+    .describe("`behind`: it has members, and its oldest unread message is over a minute old, or cannot be read"),
   system: z.boolean(),
   protected: z.boolean().optional().describe("On at least one broker. Absent on Apache RocketMQ"),
   broadcast: z.boolean(),

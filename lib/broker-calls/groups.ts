@@ -75,6 +75,8 @@ export const groupSummarySchema = z.object({
       topic: z.string(),
       lag: z.number(),
       oldestUnreadStoreTimestamp: z.number().nullable(),
+      /** Set if a queue waits on a message that cannot be read, so that the time above may not be the oldest. */
+      waitsOnUnreadable: z.boolean().optional(),
       /** The sum of the committed offsets: its growth is the group's real progress. */
       committedTotal: z.number(),
       out: counterSchema,

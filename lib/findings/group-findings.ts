@@ -36,7 +36,9 @@ export function groupFindings(group: Group, nowMs: number): RawFinding[] {
     add("topicNotReadable", "warning", undefined, { topics: group.unreadableTopics.join(", ") });
   if (group.state === "offline" && backlog.lag > 0) add("noMembers", "warning", undefined, backlog);
   if (group.state === "paused") add("paused", "info", undefined, backlog);
-  if (group.state === "behind" && (group.lagPerSecond ?? 0) > 0) add("fallingBehind", "warning", undefined, backlog);
+  // More members would not help a group that waits on a message which cannot be read.
+  if (group.state === "behind" && ageMs !== "unknown" && (group.lagPerSecond ?? 0) > 0)
+    add("fallingBehind", "warning", undefined, backlog);
   if (group.disagreeingTopics.length > 0)
     add("disagreement", "critical", "members", { topics: group.disagreeingTopics.join(", ") });
   for (const clientId of group.duplicateClientIds) add("duplicateClientId", "critical", "members", { clientId });

@@ -128,6 +128,19 @@ test("an archive that is down is a finding, the forecast says that sends will be
   await expect(app.api(takeOverArchive, {})).rejects.toThrow("no problem that taking it over would end");
 });
 
+test("a group that waits on an archive that is down is behind, by an unknown time", async () => {
+  const app = await archivedOrders();
+  await app.restart();
+  const works = app.objects.around;
+  app.objects.around = () => Promise.reject(new Error("connect ECONNREFUSED"));
+  await app.api(updateTopic, { ...orders, body: { readQueueNums: 2, writeQueueNums: 2 } });
+  await app.member();
+  await app.send(1, { queueId: 1 });
+  expect(await app.group()).toMatchObject({ state: "behind", lag: 91, oldestUnreadAt: null });
+  app.objects.around = works;
+  await app.until(async () => expect((await app.group()).oldestUnreadAt).toBe(app.laterMs - 2 * HOUR_MS));
+});
+
 test("an archive that answers but takes minutes for an upload is a finding until it has caught up", async () => {
   const app = await archivedOrders();
   let letThrough;

@@ -34,10 +34,15 @@ export function settingsOf(config: ReportedGroupConfig): GroupSettings {
   };
 }
 
+/** Such a message is damaged, or in an archive that is down. Its age is unknown, and the group cannot get past it. */
+const waitsOnUnreadable = (parts: GroupPart[]) =>
+  parts.some(({ topics }) => topics.some((topic) => topic.waitsOnUnreadable));
+
 export function stateOf(parts: GroupPart[], oldestUnreadAt: number | null, nowMs: number): Group["state"] {
   if (parts.some(({ config }) => config?.consumeEnable === false)) return "paused";
   if (parts.every(({ memberCount }) => memberCount === 0)) return "offline";
   if (parts.some(({ stuckQueues }) => stuckQueues.length > 0)) return "stuck";
+  if (waitsOnUnreadable(parts)) return "behind";
   return oldestUnreadAt !== null && nowMs - oldestUnreadAt > BEHIND_MS ? "behind" : "active";
 }
 
@@ -48,7 +53,9 @@ function catchUpMs(lag: number | null, lagPerSecond: number | null): number | nu
 
 function merge(group: string, parts: GroupPart[], lagPerSecond: number | null, nowMs: number): Group {
   const lag = parts.some((part) => part.lag === null) ? null : sum(parts.map((part) => part.lag ?? 0));
-  const oldestUnreadAt = smallest(parts.map((part) => part.oldestUnreadStoreTimestamp));
+  const oldestUnreadAt = waitsOnUnreadable(parts)
+    ? null
+    : smallest(parts.map((part) => part.oldestUnreadStoreTimestamp));
   const topics = parts.flatMap((part) => part.topics);
   const inFlight = parts.flatMap((part) => part.inFlight ?? []);
   const stranded = parts.flatMap((part) => part.strandedTopics ?? []);

@@ -31,6 +31,7 @@ function readsOf(group: string, parts: GroupPart[], nowMs: number): FlowRead[] {
   return Array.from(byTopic, ([topic, own]) => {
     const onTopic = parts.map((part) => ({
       ...part,
+      topics: own,
       stuckQueues: part.stuckQueues.filter((queue) => queue.topic === topic),
     }));
     return {

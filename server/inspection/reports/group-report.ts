@@ -129,6 +129,7 @@ async function summarise(
     lag,
     committedTotal: sum(own, ({ facts }) => facts.committedOffset ?? 0),
     oldestUnreadStoreTimestamp: earliest(own.map((queue) => progress.oldest.get(queue)?.storeTimestamp ?? null)),
+    waitsOnUnreadable: own.some((queue) => queue.oldestUnfinished !== null && !progress.oldest.has(queue)) || undefined,
     out: counterFigures(traffic.outByGroup.get(group)?.get(topic)),
     retriesPerSecond: traffic.retriesByGroup.get(group)?.get(topic)?.messagesPerSecond() ?? 0,
     deadLettersPerSecond: traffic.deadLettersByGroup.get(group)?.get(topic)?.messagesPerSecond() ?? 0,
