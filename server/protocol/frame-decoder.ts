@@ -6,7 +6,7 @@
  *   and each field: 2 length, name | 4 length, value
  */
 import { parseRocketmqJson, RocketmqJsonError } from "@/server/base/rocketmq-json";
-import { LANGUAGES } from "./codes";
+import { LANGUAGES, RequestCode } from "./codes";
 import { Command } from "./command";
 import { FrameError } from "./errors";
 import { Fields } from "./fields";
@@ -18,6 +18,12 @@ export const MAX_HEADER_BYTES = 1024 * 1024;
 export const LENGTH_BYTES = 4;
 export const PREFIX_BYTES = 8;
 const BINARY_FIXED_BYTES = 21;
+/** POP's request codes do not fit a binary header, which carries their low 16 bits. No other code has those values. */
+const WIDE_CODES = new Map<number, number>(
+  Object.values(RequestCode)
+    .filter((code) => code > 0xffff)
+    .map((code) => [code & 0xffff, code]),
+);
 
 /** The size of the frame that starts here, judged before any more of it has to arrive. */
 export function frameSizeAt(source: Buffer, at: number, maxFrameBytes: number): number {
@@ -62,7 +68,8 @@ function within(position: number, end: number): number {
 function decodeBinaryHeader(source: Buffer, start: number, end: number): Command {
   within(start + BINARY_FIXED_BYTES, end);
   const command = new Command("binary");
-  command.code = source.readInt16BE(start);
+  const code = source.readInt16BE(start);
+  command.code = WIDE_CODES.get(code) ?? code;
   command.language = LANGUAGES[source[start + 2] as number] ?? "OTHER";
   command.version = source.readInt16BE(start + 3);
   command.opaque = source.readInt32BE(start + 5);

@@ -91,7 +91,7 @@ function writeSizedText(out: OutputBuffer, text: string, lengthBytes: number): v
 function writeBinaryHeader(out: OutputBuffer, command: OutgoingCommand, envelope: Envelope): void {
   const { fields } = command;
   out.reserve(13);
-  out.at = out.block.writeInt16BE(command.code, out.at);
+  out.at = out.block.writeUInt16BE(command.code & 0xffff, out.at);
   out.at = out.block.writeUInt8(Math.max(0, LANGUAGES.indexOf(envelope.language ?? "JAVA")), out.at);
   out.at = out.block.writeInt16BE(envelope.version ?? PROTOCOL_VERSION, out.at);
   out.at = out.block.writeInt32BE(envelope.opaque, out.at);

@@ -9,6 +9,8 @@ import {
   LANGUAGES,
   MAX_FRAME_BYTES,
   EncodedSendAnswer,
+  RequestCode,
+  ResponseCode,
 } from ".";
 import { parseJsonHeader } from "./frame-decoder";
 import { scanJsonHeader } from "./json-header-scanner";
@@ -20,8 +22,9 @@ const text = fc.oneof(
   fc.string({ unit: "binary" }),
   fc.string({ unit: fc.constantFrom(...'\u0001\u0002"\\a') }),
 );
+const CODES = [...Object.values(RequestCode), ...Object.values(ResponseCode)];
 const command = fc.record({
-  code: fc.integer({ min: 0, max: 32767 }),
+  code: fc.oneof(fc.constantFrom(...CODES), fc.integer({ min: 4000, max: 32767 })),
   fields: fc.dictionary(fc.stringMatching(/^[a-zA-Z_]{1,12}$/), text),
   remark: fc.option(text.filter(Boolean), { nil: undefined }),
   body: fc.oneof(fc.uint8Array(), fc.constant(new Uint8Array(5000).fill(7))),
@@ -73,6 +76,12 @@ describe("frames", () => {
       }),
       runs,
     );
+  });
+
+  it("keep every code in a binary header, which has room for the low 16 bits of POP's", () => {
+    const frameOf = (code) => encodeFrame({ code }, { opaque: 1, format: "binary" });
+    expect(frameOf(RequestCode.POP_MESSAGE).readUInt16BE(8)).toBe(3442);
+    expect(CODES.map((code) => decodeFrame(frameOf(code)).code)).toEqual(CODES);
   });
 
   it("outlive the lent memory that they came in, read or not", () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { describeGroupCall, resetOffsetsCall } from "@/lib/broker-calls/groups";
 import { assignQueues } from "@/server/broker/consume/assignment";
 import { decodeMessages } from "@/server/message/stored-message";
@@ -6,7 +6,7 @@ import { RequestCode } from "@/server/protocol";
 import { eventually, slaveOf, startNode } from "@/server/replication/testing/pair";
 import { brokerWithOrders } from "./testing/fixtures";
 import { ackRequest, changedHandle, changeRequest, popRequest, readPopped } from "./testing/pop-requests";
-import { pullRequest } from "./testing/test-client";
+import { pullRequest, TestClient } from "./testing/test-client";
 import { connectAsVersion5 } from "./testing/version-5-client";
 
 const MINUTE_MS = 60_000;
@@ -36,6 +36,16 @@ async function assignmentOf(client) {
 }
 
 describe("a pop", () => {
+  test("is served, changed and acknowledged over binary headers", async () => {
+    const { gantry, client } = await brokerWithOrders(1);
+    const binary = await TestClient.connect(gantry.brokerAddr, "binary", { format: "binary" });
+    onTestFinished(() => binary.connection.close());
+    const { pop, change, ack } = popperOn(binary);
+    const [popped] = await pop();
+    await ack({ handle: changedHandle(popped.handle, (await change(popped, MINUTE_MS)).fields) });
+    expect(await client.committed("billing", "orders")).toBe(1);
+  });
+
   test("keeps a changed invisible time, however long, and its new handle through a restart", async () => {
     const { gantry, clock, client } = await brokerWithOrders(2);
     const before = popperOn(client);
