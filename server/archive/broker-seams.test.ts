@@ -65,6 +65,25 @@ test("after a restore, groups miss nothing of a topic that was made again since 
   expect(await next.pop()).toEqual(["new0", "new1", "new2", "new3"]);
 });
 
+test("a restore keeps each queue of a topic that was made again, though the deletion itself is forgotten", async () => {
+  const old = await started();
+  await old.client.createTopic("orders", 3);
+  for (const queueId of [2, 0, 1]) await old.client.send("orders", `old${queueId}`, { queueId });
+  await old.restart();
+  await old.until(old.status).toMatchObject({ unarchived: { bytes: 0 } });
+  await old.gantry.broker.admin.deleteTopic("orders");
+  await old.evict();
+  expect(old.gantry.store.topicDeletions().size).toBe(0);
+  await old.client.createTopic("orders", 4);
+  for (const queueId of [3, 0, 1]) await old.client.send("orders", `new${queueId}`, { queueId });
+  await old.fill();
+  await old.archived();
+
+  const objects = new MemoryObjects(new Map(old.objects.objects));
+  const next = await started({ objects, clock: old.clock, disk: (await restoredDisk(objects)).disk });
+  expect((await next.pop()).sort()).toEqual(["new0", "new1", "new3"]);
+});
+
 test("a timer outlives its segment in a store that is over its capacity, while the archive lags", async () => {
   const node = await started();
   await node.client.createTopic("orders", 1);

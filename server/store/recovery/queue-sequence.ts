@@ -11,7 +11,14 @@ import type { Survey } from "./survey";
 
 interface QueueGeneration extends QueueName {
   nextOffset: number;
+  firstLogOffset: number;
   lastLogEnd: number;
+}
+
+/** A queue's offsets went back, so its topic was deleted somewhere between these log offsets. */
+interface Restart {
+  after: number;
+  before: number;
 }
 
 /** `bad` is a record whose own queue offset is wrong. `after-loss` is a sound record whose predecessors are missing. */
@@ -32,7 +39,7 @@ export class QueueSequence {
   /** Records are known to be missing from the log, so offsets may be skipped. */
   hasGaps = false;
   private readonly generations = new Map<string, Map<number, QueueGeneration>>();
-  private readonly lastRestarts = new Map<string, number>();
+  private readonly lastRestarts = new Map<string, Restart>();
 
   constructor(
     private readonly context: StoreContext,
@@ -52,11 +59,13 @@ export class QueueSequence {
     if (verdict === "bad") return verdict;
     if (generation && queueOffset < generation.nextOffset) {
       this.generationStarts.set(queueKey(generation), logOffset);
-      this.lastRestarts.set(topic, logOffset);
+      const after = Math.max(generation.lastLogEnd, this.lastRestarts.get(topic)?.after ?? 0);
+      this.lastRestarts.set(topic, { after, before: logOffset });
+      generation.firstLogOffset = logOffset;
     }
-    if (!generation)
-      queues.set(queueId, { topic, queueId, nextOffset: queueOffset + 1, lastLogEnd: logOffset + record.sizeBytes });
-    else [generation.nextOffset, generation.lastLogEnd] = [queueOffset + 1, logOffset + record.sizeBytes];
+    const [nextOffset, lastLogEnd] = [queueOffset + 1, logOffset + record.sizeBytes];
+    if (!generation) queues.set(queueId, { topic, queueId, nextOffset, firstLogOffset: logOffset, lastLogEnd });
+    else [generation.nextOffset, generation.lastLogEnd] = [nextOffset, lastLogEnd];
     return verdict;
   }
 
@@ -67,9 +76,7 @@ export class QueueSequence {
     const deleted: string[] = [];
     for (const [topic, queues] of this.generations) {
       for (const generation of queues.values()) {
-        const isOutlived = generation.lastLogEnd <= (this.lastRestarts.get(topic) ?? 0);
-        if (isOutlived && !disk.stat(paths.queue(topic, generation.queueId)))
-          this.generationStarts.set(queueKey(generation), generation.lastLogEnd);
+        if (this.isOutlived(generation)) this.generationStarts.set(queueKey(generation), generation.lastLogEnd);
       }
       if (!listed || listed.has(topic) || SYSTEM_TOPIC.test(topic) || disk.stat(join(paths.queues, topic))) continue;
       const lastLogEnd = [...queues.values()].reduce((end, generation) => Math.max(end, generation.lastLogEnd), 0);
@@ -77,6 +84,15 @@ export class QueueSequence {
       deleted.push(topic);
     }
     return deleted;
+  }
+
+  /** Whether a queue that has had no message since its topic was made again is of the earlier topic. */
+  private isOutlived({ topic, queueId, firstLogOffset, lastLogEnd }: QueueGeneration): boolean {
+    const { disk, paths } = this.context;
+    const restart = this.lastRestarts.get(topic);
+    if (!restart || lastLogEnd > restart.before || disk.stat(paths.queue(topic, queueId))) return false;
+    // One that began later may be of the new topic. Its folder's absence tells only if the other queues have theirs.
+    return firstLogOffset < restart.after || disk.stat(join(paths.queues, topic)) !== null;
   }
 
   private judge(record: RecordView, queue: QueueName, generation: QueueGeneration | undefined): SequenceResult {
