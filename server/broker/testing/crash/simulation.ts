@@ -197,9 +197,11 @@ class Simulation {
     await instance.run("the check", checkStore(store, machine.disk, model));
     checkDeliveries(model);
     store.storeHost = encodeHost("127.0.0.1", 10911);
-    store.onCleanup(({ segments }) => {
+    store.onCleanup(({ trigger, segments, queues }) => {
       this.tally.cleanups++;
-      const isEarly = settings.fileReservedTime > 0 && !model.isTimeInDoubt && segments.some((it) => it.isExpired);
+      // The archive also drops a segment whose topics have all been deleted.
+      const hasExpired = trigger === "archive" ? queues.length > 0 : segments.some((it) => it.isExpired);
+      const isEarly = settings.fileReservedTime > 0 && !model.isTimeInDoubt && hasExpired;
       if (isEarly) machine.violation ??= new Violation("retention", "a segment was deleted as expired within the hour");
     });
     watch(store, machine, model, this.trace);
