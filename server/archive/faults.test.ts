@@ -2,6 +2,8 @@ import { crc32 } from "node:zlib";
 import { expect, test, vi } from "vitest";
 import { silentLogger } from "@/server/base/log";
 import { SimulatedDisk } from "@/server/store/disk/testing/simulated-disk";
+import { StorePaths } from "@/server/store/files/paths";
+import { loadBounds } from "@/server/store/files/state-file";
 import { verifyStore } from "@/server/store/repair/verify";
 import { openTestStore, testStoreOptions } from "@/server/store/testing/test-store";
 import { archiveFull } from "./errors";
@@ -77,6 +79,16 @@ test("a stop that gives up on a silent archive says so once, and does not blame 
   await new Promise(setImmediate);
   expect(log.warn.mock.calls).toEqual([["The archive did not get everything before the stop: It took too long."]]);
   expect(log.error).not.toHaveBeenCalled();
+});
+
+test("a start after a power cut knows that what is archived was synced, and so cuts none of it as torn", async () => {
+  const { send, archived, archive, disk, store, forget } = await archivedStore();
+  await archived();
+  send(30);
+  await archived();
+  expect((await archive.status()).archived.toLogOffset).toBe(SEGMENT_BYTES);
+  forget();
+  expect(loadBounds(disk.crash(0), new StorePaths(store.directory)).syncedLogOffset).toBeGreaterThan(SEGMENT_BYTES);
 });
 
 test("a clean stop uploads the sealed segments that are left", async () => {

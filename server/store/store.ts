@@ -158,6 +158,8 @@ export interface LocalStore {
   keepDeletionsOf(topics: string[]): void;
   /** Neither a power cut nor a failover changes the log before this. Null while either could undo a topic's deletion. */
   settledLogOffset(): number | null;
+  /** After this, no start takes damage in what has been synced so far for a torn tail, and cuts it off. */
+  saveSyncedOffset(): Promise<void>;
   /** Where each queue's first message lies. An earlier record with its name is from before a deletion. */
   queueStarts(): { topic: string; queueId: number; firstLogOffset: number }[];
   /** Starts, at these offsets, the queues that the store lacks because all their messages lie before its log. */

@@ -85,6 +85,8 @@ export async function archivedStore({
 
   return {
     ...{ store, archive, objects, disk, clock, role, settings, epochs, until, finished, stop, send, archived },
+    /** For a test that crashes the disk, after which no stop would end. */
+    forget: () => void (stopping = Promise.resolve()),
     problem: (kind) => until(async () => expect((await archive.status()).problem?.kind).toBe(kind)),
     keepFor: (topic, hours) => topics.put({ ...topicConfig(topic, 1), attributes: { "reserve.time": String(hours) } }),
     /** Waits for the uploads, and deletes every sealed segment from the disk. */

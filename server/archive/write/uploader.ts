@@ -52,6 +52,7 @@ export class Uploader {
       next = withSegment(next, segment, runs, deletions);
       if (clock.monotonicMs() - startMs >= BATCH_MS) break;
     }
+    await store.local.saveSyncedOffset();
     await this.ownership.commit(next);
     const elapsedMs = Math.max(1, clock.monotonicMs() - startMs);
     this.bytesPerSecond = ((next.endLogOffset - before.endLogOffset) * 1000) / elapsedMs;

@@ -22,6 +22,11 @@ export function localStore(
       for (const topic of table.topics.values()) if (topic.isBeingDeleted || topic.deletedBefore > settled) return null;
       return settled;
     },
+    async saveSyncedOffset() {
+      if (!context.health.canChangeFiles) return;
+      // The older offset is still true, and a full or failing disk must not hold up the uploads that would relieve it.
+      await log.bounds.save({ minLogOffset: log.minOffset, syncedLogOffset: log.flushedOffset }).catch(() => {});
+    },
     queueStarts: () =>
       [...table.all()]
         .filter((queue) => queue.minOffset < queue.endOffset)
