@@ -19,6 +19,8 @@ const catalogFileSchema = z.object({
   /** Of the folder that `writerId` belongs to. */
   fingerprint: z.string(),
   manifest: manifestSchema.nullable(),
+  /** Where the log began at the store's first claim. It stands in for a first manifest that could not be saved. */
+  claimedFromLogOffset: z.number().optional(),
 });
 export type CatalogFile = z.infer<typeof catalogFileSchema>;
 
@@ -44,6 +46,7 @@ export class Catalog {
   manifest: Manifest | null = null;
   private saved: Manifest | null | undefined;
   private savedEndLogOffset: number;
+  private claimedFromLogOffset: number | undefined;
   private topics = new Map<string, { topic: ArchivedTopic; queues: Map<number, ArchivedQueue> }>();
 
   /** A copy of a store's folder has another fingerprint, and so becomes another writer. */
@@ -55,6 +58,7 @@ export class Catalog {
     const isOwn = file?.fingerprint === fingerprint;
     this.writerId = isOwn ? file.writerId : randomUUID();
     if (file?.manifest) this.index(file.manifest);
+    this.claimedFromLogOffset = file?.claimedFromLogOffset;
     if (isOwn) this.saved = this.manifest;
     this.savedEndLogOffset = this.manifest?.endLogOffset ?? 0;
   }
@@ -66,7 +70,7 @@ export class Catalog {
 
   /** Segments have left the disk of which this copy knows nothing. Only the archive can say what became of them. */
   get isStale(): boolean {
-    return this.manifest !== null && this.manifest.endLogOffset < this.store.local.minLogOffset();
+    return (this.manifest?.endLogOffset ?? this.claimedFromLogOffset ?? Infinity) < this.store.local.minLogOffset();
   }
 
   /** Takes effect at once. An older manifest of the same archive is ignored. */
@@ -77,11 +81,20 @@ export class Catalog {
     for (const action of afterwards) action?.();
   }
 
+  /** The writer's id must outlast a crash that follows its first use, and so must the fact that it may have archived. */
+  saveBeforeClaim(): Promise<void> {
+    if (!this.manifest && this.claimedFromLogOffset === undefined) {
+      this.claimedFromLogOffset = this.store.local.minLogOffset();
+      this.saved = undefined;
+    }
+    return this.save();
+  }
+
   /** Does nothing if the file is up to date. */
   async save(): Promise<void> {
-    const { manifest, writerId, fingerprint } = this;
+    const { manifest, writerId, fingerprint, claimedFromLogOffset } = this;
     if (manifest === this.saved) return;
-    const file: CatalogFile = { version: 1, writerId, fingerprint, manifest };
+    const file: CatalogFile = { version: 1, writerId, fingerprint, manifest, claimedFromLogOffset };
     try {
       await this.store.saveMetadata(CATALOG_FILE, JSON.stringify(file));
       this.saved = manifest;

@@ -66,6 +66,29 @@ test("a broker starts while the archive is down, and knows what it holds", async
   expect(store.queues()).toMatchObject([{ minOffset: 0, maxOffset: 61 }]);
 });
 
+test.each([
+  ["an older manifest", true],
+  ["no manifest", false],
+])("a store that had no room to note its uploads, and has %s, lets no reader skip them", async (_, hasManifest) => {
+  const objects = new MemoryObjects();
+  if (!hasManifest) objects.around = isDown;
+  const first = await archivedStore({ objects });
+  if (hasManifest) await first.until(() => expect(first.archive.table.revision()).not.toBeNull());
+  else await first.problem("unreachable");
+  vi.spyOn(first.store, "saveMetadata").mockRejectedValue(Object.assign(new Error("No space"), { code: "ENOSPC" }));
+  objects.around = works;
+  first.send(60);
+  await first.evict();
+  await first.stop();
+
+  objects.around = isDown;
+  const { store, replay, until } = await archivedStore(first);
+  expect(store.minOffset("orders", 0)).toBe(0);
+  await expect(replay()).rejects.toThrow("has yet to learn what the archive holds");
+  objects.around = works;
+  await until(async () => expect(await replay()).toEqual(offsets(0, 60)));
+});
+
 test("a stop that gives up on a silent archive says so once, and does not blame the archive for what it cut short", async () => {
   const log = { ...silentLogger, warn: vi.fn(), error: vi.fn() };
   const { objects, send, stop, until } = await archivedStore({ log });

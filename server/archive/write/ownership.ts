@@ -48,8 +48,7 @@ export class Ownership {
     const wasHeld = this.isHeld;
     this.me = this.identify();
     this.isHeld = false;
-    // The writer's id must outlast a crash that follows its first use.
-    await catalog.save();
+    await catalog.saveBeforeClaim();
     const newest = (await health.listManifests(catalog.manifest !== null)).at(-1);
     this.isHeld = wasHeld && newest === catalog.manifest?.sequence;
     if (this.isHeld) return false;
