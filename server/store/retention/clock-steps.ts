@@ -126,8 +126,8 @@ export class ClockSteps implements StoreClock {
       if (range.latestMs !== null) range.latestMs += shiftMs - range.shiftMs;
       range.shiftMs = shiftMs;
     }
-    if (stepMs < 0) this.capAllTimes();
-    else this.capFutureTimes();
+    // After a step forward too: records may have been stamped ahead of the clock, and their segment may not know yet.
+    this.capAllTimes();
     this.stepCount++;
     const step = `${Math.round(Math.abs(stepMs) / 1000)} s ${stepMs > 0 ? "forward" : "back"}`;
     logger.warn(`The clock has stepped ${step}. Delays and retention go by the time that has really passed.`);
