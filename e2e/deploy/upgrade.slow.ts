@@ -1,4 +1,6 @@
 // A rolling upgrade under load, from the first release to this checkout. $RELEASE_DIR names a build of it, to save making one.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import path from "node:path";
 import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { readReplication } from "@/lib/broker-calls/replication";
@@ -8,14 +10,7 @@ import { eventually } from "../cluster/replica-group";
 import { QUEUE_IDS, TOPIC, Workload } from "../cluster/workload";
 import { startEtcd } from "../support/etcd";
 import { run } from "../support/outside-project";
-import {
-  cleanUp,
-  type Product,
-  type ProductOptions,
-  projectDir,
-  startProduct,
-  temporaryFolder,
-} from "../support/product";
+import { cleanUp, type Product, type ProductOptions, projectDir, startProduct } from "../support/product";
 
 const RELEASE = "ba8d0ca";
 const SENDS_BETWEEN_STEPS = 100;
@@ -23,10 +18,12 @@ let releaseDir = process.env.RELEASE_DIR;
 
 beforeAll(async () => {
   if (releaseDir) return;
-  releaseDir = temporaryFolder();
+  // Not a `temporaryFolder`, since those go after each test.
+  releaseDir = mkdtempSync(path.join(tmpdir(), "gantry-release-"));
   await run(projectDir, "git", "archive", "--output", path.join(releaseDir, "source.tar"), RELEASE);
   await run(releaseDir, "tar", "-xf", "source.tar");
   await run(releaseDir, "env", "JOBS=max", "CFLAGS=-O0", "CXXFLAGS=-O0", "npm", "ci", "--include=dev");
+  return () => rmSync(releaseDir, { recursive: true, force: true });
 });
 afterAll(cleanUp);
 
